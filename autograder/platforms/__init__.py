@@ -1,0 +1,1 @@
+"""Learning platforms: their downloads, grade files and APIs."""
