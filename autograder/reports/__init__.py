@@ -1,0 +1,1 @@
+"""Views of result records: pages for students and staff, and similarity between submissions."""

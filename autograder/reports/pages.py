@@ -1,0 +1,64 @@
+"""The templates and the look that every page shares."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from autograder.records.grades import format_points
+from autograder.reports import cell_outputs, highlight, markup
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+@cache
+def asset(name: str) -> Markup:
+    """A style sheet or script of ours, to be written into a page."""
+    return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _script_hash(name: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
+
+
+def _percent(part: float | None, whole: float) -> int:
+    return round(100 * min(max((part or 0) / whole, 0), 1)) if whole else 0
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,g} {noun}{'' if count == 1 else 's'}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def environment(*more_templates: Path) -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader([*more_templates, TEMPLATES]),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(asset=asset, script_hash=_script_hash, percent=_percent)
+    templates.filters.update(
+        counted=_counted,
+        figure=_figure,
+        markdown=markup.markdown,
+        outputs=cell_outputs.render,
+        points=format_points,
+        python=highlight.python,
+    )
+    return templates
+
+
+_ENVIRONMENT = environment()
+
+
+def render(template: str, **context: object) -> str:
+    return markup.encodable(_ENVIRONMENT.get_template(template).render(context))

@@ -1,0 +1,117 @@
+"""Pairs of submissions whose own code is alike: a lead for a person, never a grade."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from autograder.records.outline import Outline
+from autograder.records.results import SubmissionResult
+from autograder.reports import highlight
+from autograder.reports.fingerprints import statements
+
+# Code that more students share than this is how the task is done, not a sign of copying.
+COMMON_SHARE, COMMON_AT_LEAST = 0.1, 4
+# Less own code than this (about eight lines) is scored as if it were this much, so that two
+# students who filled a few blanks alike stay far from 1.
+ENOUGH_FINGERPRINTS = 60
+MIN_SIMILARITY = 0.4
+MIN_STATEMENTS = 3
+
+
+class Work(NamedTuple):
+    student_id: str
+    cells: tuple[tuple[int, str], ...]  # number and source of each code cell that they changed
+
+
+class Line(NamedTuple):
+    html: Markup
+    shared: bool
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: Work
+    b: Work
+    similarity: float  # the part of the shorter work's uncommon code that the other has too
+    shared: frozenset[int]
+
+    @property
+    def row(self) -> tuple[str, str, float]:
+        """student_a, student_b, similarity"""
+        return self.a.student_id, self.b.student_id, self.similarity
+
+    def excerpts(self, work: Work) -> Iterator[tuple[int, list[Line]]]:
+        """The cells of one side that hold shared code, with those lines marked."""
+        for number, source in work.cells:
+            found = (s for s in statements(source) if s.fingerprints & self.shared)
+            if marked := {line for statement in found for line in statement.lines}:
+                lines = highlight.python(source).split("\n")
+                yield number, [Line(html, index in marked) for index, html in enumerate(lines)]
+
+
+def own_work(result: SubmissionResult) -> Work:
+    cells = (cell for cell in result.cells if cell.kind == "code" and not cell.provided)
+    return Work(result.student_id, tuple((cell.number, cell.source) for cell in cells))
+
+
+def similar_pairs(outline: Outline, results: Iterable[SubmissionResult]) -> list[Pair]:
+    """Highest first. `results` is read once and only code is kept, so it may be a generator."""
+    return rank(outline, [own_work(result) for result in results])
+
+
+def rank(outline: Outline, works: Iterable[Work]) -> list[Pair]:
+    ordered = sorted(work for work in works if work.cells)
+    template = _fingerprints(outline.template_code)
+    holders: dict[int, list[int]] = defaultdict(list)
+    for index, work in enumerate(ordered):
+        for fingerprint in _fingerprints(source for _, source in work.cells) - template:
+            holders[fingerprint].append(index)
+
+    count = len(ordered)
+    limit = max(2, min(count // 2, max(COMMON_AT_LEAST, COMMON_SHARE * count)))
+    sizes = np.zeros(count)
+    # For each student: the fingerprints that a few others have too, and who those are.
+    matches: list[list[int]] = [[] for _ in ordered]
+    groups: dict[int, np.ndarray] = {}
+    for fingerprint, members in holders.items():
+        if len(members) == 1:
+            sizes[members[0]] += 1
+        elif len(members) <= limit:
+            groups[fingerprint] = np.array(members)
+            sizes[members] += _weight(len(members))
+            for member in members:
+                matches[member].append(fingerprint)
+
+    pairs = []
+    for first, own in enumerate(matches):
+        if not own:
+            continue
+        partners = [groups[fingerprint] for fingerprint in own]
+        lengths = np.array([len(group) for group in partners])
+        weights = np.repeat(_weight(lengths), lengths)
+        overlap = np.bincount(np.concatenate(partners), weights, minlength=count)
+        scores = overlap / np.maximum(np.minimum(sizes, sizes[first]), ENOUGH_FINGERPRINTS)
+        for second in np.flatnonzero(scores[first + 1 :] >= MIN_SIMILARITY) + first + 1:
+            shared = frozenset(own).intersection(matches[second])
+            pair = Pair(ordered[first], ordered[second], round(float(scores[second]), 3), shared)
+            if _shared_statements(pair) >= MIN_STATEMENTS:
+                pairs.append(pair)
+    return sorted(pairs, key=lambda pair: (-pair.similarity, -len(pair.shared)))
+
+
+def _weight(holders: int | np.ndarray) -> np.ndarray:
+    """Code that only two students have counts in full, and less with each further one."""
+    return np.asarray((holders - 1) ** -0.5)
+
+
+def _fingerprints(sources: Iterable[str]) -> set[int]:
+    return set().union(*(s.fingerprints for source in sources for s in statements(source)))
+
+
+def _shared_statements(pair: Pair) -> int:
+    found = (s.fingerprints for _, source in pair.a.cells for s in statements(source))
+    return len({fingerprints for fingerprints in found if fingerprints & pair.shared})
