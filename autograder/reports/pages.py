@@ -20,7 +20,7 @@ def asset(name: str) -> Markup:
     return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
 
 
-def _script_hash(name: str) -> str:
+def script_hash(name: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
 
 
@@ -36,16 +36,12 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def environment(*more_templates: Path) -> Environment:
-    templates = Environment(
-        loader=FileSystemLoader([*more_templates, TEMPLATES]),
-        autoescape=True,
-        auto_reload=False,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(asset=asset, script_hash=_script_hash, percent=_percent)
+def prepare(templates: Environment) -> Environment:
+    """Give an environment what the shared templates need."""
+    templates.autoescape = templates.trim_blocks = templates.lstrip_blocks = True
+    templates.auto_reload = False
+    templates.undefined = StrictUndefined
+    templates.globals.update(asset=asset, script_hash=script_hash, percent=_percent)
     templates.filters.update(
         counted=_counted,
         figure=_figure,
@@ -57,7 +53,7 @@ def environment(*more_templates: Path) -> Environment:
     return templates
 
 
-_ENVIRONMENT = environment()
+_ENVIRONMENT = prepare(Environment(loader=FileSystemLoader(TEMPLATES)))
 
 
 def render(template: str, **context: object) -> str:

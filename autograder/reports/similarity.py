@@ -1,13 +1,14 @@
 """Pairs of submissions whose own code is alike: a lead for a person, never a grade."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
+from autograder.records.grades import Grade
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.reports import highlight
@@ -53,17 +54,26 @@ class Pair:
                 yield number, [Line(html, index in marked) for index, html in enumerate(lines)]
 
 
-def own_work(result: SubmissionResult) -> Work:
-    cells = (cell for cell in result.cells if cell.kind == "code" and not cell.provided)
-    return Work(result.student_id, tuple((cell.number, cell.source) for cell in cells))
+def class_pairs(
+    outline: Outline, grades: Iterable[Grade], load: Callable[[str], SubmissionResult]
+) -> list[Pair]:
+    """Like `similar_pairs`, with one member standing for each group that handed in together."""
+    students = sorted((grade.student for grade in grades), key=lambda student: student.student_id)
+    senders = {s.group or (s.student_id,): s.student_id for s in students}
+    return similar_pairs(outline, map(load, senders.values()))
 
 
 def similar_pairs(outline: Outline, results: Iterable[SubmissionResult]) -> list[Pair]:
     """Highest first. `results` is read once and only code is kept, so it may be a generator."""
-    return rank(outline, [own_work(result) for result in results])
+    return _rank(outline, map(_own_work, results))
 
 
-def rank(outline: Outline, works: Iterable[Work]) -> list[Pair]:
+def _own_work(result: SubmissionResult) -> Work:
+    cells = (cell for cell in result.cells if cell.kind == "code" and not cell.provided)
+    return Work(result.student_id, tuple((cell.number, cell.source) for cell in cells))
+
+
+def _rank(outline: Outline, works: Iterable[Work]) -> list[Pair]:
     ordered = sorted(work for work in works if work.cells)
     template = _fingerprints(outline.template_code)
     holders: dict[int, list[int]] = defaultdict(list)

@@ -1,0 +1,87 @@
+"""The pages that only read: the queue, the students, similar code, the report and feedback."""
+
+from dataclasses import replace
+
+from flask import Blueprint, abort, request, url_for
+
+from autograder.reports import class_report, feedback
+from autograder.review import attention
+from autograder.review.answers import Answers
+from autograder.review.desk import desk, page
+
+routes = Blueprint("browse", __name__)
+RECENT_CHANGES = 8
+
+
+@routes.get("/")
+def overview() -> str:
+    outline, roster = desk().read()
+    changes = [change for change in desk().book.history() if change.action in ("marked", "rubric")]
+    return page(
+        "overview.html",
+        outline,
+        roster,
+        questions=[Answers(outline, q.name, roster.grades) for q in outline.questions],
+        queue=attention.queue(outline, roster.grades),
+        changes=changes[:RECENT_CHANGES],
+    )
+
+
+@routes.get("/students")
+def students() -> str:
+    return page("students.html", *desk().read())
+
+
+@routes.get("/students/<key>")
+def student(key: str) -> str:
+    outline, roster = desk().read()
+    grade = roster.find(key)
+    changes = desk().book.history(grade.student_id)
+    return page("student.html", outline, roster, grade=grade, changes=changes)
+
+
+@routes.get("/students/<key>/feedback")
+def feedback_page(key: str) -> str:
+    outline, roster = desk().read()
+    grade = roster.find(key)
+    return feedback.render(outline, roster.shown(grade), desk().book.result(grade.student_id).cells)
+
+
+@routes.get("/similar")
+def similar() -> str:
+    outline, roster = desk().read()
+    return page("similar.html", outline, roster, pairs=desk().similar_pairs(outline, roster))
+
+
+@routes.get("/similar/<key_a>/<key_b>")
+def pair(key_a: str, key_b: str) -> str:
+    outline, roster = desk().read()
+    wanted = roster.find(key_a).student_id, roster.find(key_b).student_id
+    for found in desk().similar_pairs(outline, roster):
+        if found.row[:2] == wanted:
+            return page("pair.html", outline, roster, pair=found)
+    abort(404, "These two submissions are not among the similar pairs.")
+
+
+@routes.get("/report")
+def report() -> str:
+    outline, roster = desk().read()
+    shown = {grade.student_id: roster.shown(grade) for grade in roster.grades}
+    pairs = [
+        replace(
+            pair,
+            a=pair.a._replace(student_id=shown[pair.a.student_id].student_id),
+            b=pair.b._replace(student_id=shown[pair.b.student_id].student_id),
+        )
+        for pair in desk().similar_pairs(outline, roster)
+    ]
+    links = {
+        grade.student_id: url_for(".student", key=roster.key(id)) for id, grade in shown.items()
+    }
+    return class_report.render(outline, list(shown.values()), pairs, links.__getitem__)
+
+
+@routes.post("/names")
+def names() -> str:
+    desk().show_names = request.form["show"] == "yes"
+    return ""
