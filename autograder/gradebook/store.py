@@ -191,8 +191,12 @@ class Gradebook:
         return json.decode(rows[0][0], type=kind) if rows else None
 
     def save_setting(self, name: str, value: object) -> None:
+        """None removes it."""
         with self.writing() as sql:
-            sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.encode(value)))
+            if value is None:
+                sql.execute("DELETE FROM settings WHERE name = ?", (name,))
+            else:
+                sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.encode(value)))
 
     def save_outline(self, outline: Outline, fingerprint: str = "") -> None:
         """Take a version of the assignment. Results of any other version are out of date."""
@@ -209,6 +213,10 @@ class Gradebook:
         rows = [(s.student_id, json.encode(s), submission) for s, submission in students]
         with self.writing() as sql:
             sql.executemany("REPLACE INTO students VALUES (?, ?, ?)", rows)
+
+    def enrolled(self) -> list[tuple[Student, str]]:
+        rows = self._rows("SELECT student, submission FROM students ORDER BY student_id")
+        return [(json.decode(student, type=Student), submission) for student, submission in rows]
 
     def remove(self, student_ids: Iterable[str]) -> None:
         """Take students out of the class. Their results and marks return if they do."""
@@ -245,13 +253,15 @@ class Gradebook:
                 after=_describe_result(result),
             )
 
-    def output_stamps(self) -> dict[str, str]:
-        """For each file written from this gradebook, a digest of what it was written from."""
-        return dict(self._rows("SELECT name, stamp FROM outputs"))
+    def output_stamps(self, name: str | None = None) -> dict[str, str]:
+        """For each file written from this gradebook, or one, a digest of what it was made from."""
+        if name is None:
+            return dict(self._rows("SELECT name, stamp FROM outputs"))
+        return dict(self._rows("SELECT name, stamp FROM outputs WHERE name = ?", name))
 
-    def save_output_stamps(self, stamps: Mapping[str, str]) -> None:
+    def save_output_stamp(self, name: str, stamp: str) -> None:
         with self.writing() as sql:
-            sql.executemany("REPLACE INTO outputs VALUES (?, ?)", stamps.items())
+            sql.execute("REPLACE INTO outputs VALUES (?, ?)", (name, stamp))
 
     def _empty(self) -> AutograderError:
         return AutograderError(

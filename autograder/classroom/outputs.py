@@ -1,0 +1,139 @@
+"""The files of an output folder, written from its gradebook, and only where they would change.
+
+Any thread or process may call these at any time. Each reads the gradebook while it holds the
+file's lock, so the last to write has the newest grades.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from msgspec import json
+
+from autograder.classroom.files import PARTIAL, storage_errors, write_file
+from autograder.gradebook.store import Gradebook
+from autograder.platforms.tables import to_csv
+from autograder.records.grades import Grade, format_points
+from autograder.records.outline import Outline
+
+GRADES, REPORT, SIMILARITY = "grades.csv", "report.html", "similarity.csv"
+INTAKE, FEEDBACK, PRIVATE = "intake.csv", "feedback", ".autograder"
+GRADE_COLUMNS = ("student_id", "status", "score", "max_score", "auto_score", "auto_max")
+
+
+def feedback_path(folder: Path, student_id: str) -> Path:
+    return folder / FEEDBACK / f"{student_id}.html"
+
+
+def refresh_all(book: Gradebook) -> None:
+    refresh_grades(book)
+    refresh_all_feedback(book)
+    refresh_report(book)
+
+
+def refresh_grades(book: Gradebook) -> None:
+    """grades.csv"""
+    with locked(book.folder, GRADES):
+        with book.reading():
+            outline, grades = book.outline(), book.grades()
+        header = [*GRADE_COLUMNS, *(question.name for question in outline.questions)]
+        write_table(book.folder / GRADES, [header, *map(_grade_row, grades)])
+
+
+def refresh_feedback(book: Gradebook, student_id: str) -> Path:
+    """One student's page."""
+    path = feedback_path(book.folder, student_id)
+    with locked(book.folder, FEEDBACK):
+        with book.reading():
+            outline, grade = book.outline(), book.grade(student_id)
+            digest = _digest(_digest(outline), grade)
+            if _is_current(path, digest, book.output_stamps(_stamp_name(path))):
+                return path
+            cells = book.result(student_id).cells
+        from autograder.reports import feedback  # an unchanged rerun need not import the renderers
+
+        _write_stamped(book, path, feedback.render(outline, grade, cells), digest)
+    return path
+
+
+def refresh_all_feedback(book: Gradebook) -> None:
+    """Every page that is out of date, as after a change to a rubric."""
+    outline_digest, stamps = _digest(book.outline()), book.output_stamps()
+    for grade in book.grades():
+        path = feedback_path(book.folder, grade.student_id)
+        if not _is_current(path, _digest(outline_digest, grade), stamps):
+            refresh_feedback(book, grade.student_id)
+
+
+def refresh_report(book: Gradebook) -> None:
+    """report.html and similarity.csv. Takes seconds for a large class, if anything changed."""
+    report, table = book.folder / REPORT, book.folder / SIMILARITY
+    with locked(book.folder, REPORT):
+        with book.reading():
+            outline, grades, stamps = book.outline(), book.grades(), book.output_stamps()
+        digest = _digest(outline, grades)
+        if _is_current(report, digest, stamps) and _is_current(table, digest, stamps):
+            return
+        from autograder.reports import class_report, similarity
+
+        results = (book.result(grade.student_id) for grade in _one_of_each_group(grades))
+        pairs = similarity.similar_pairs(outline, results)
+        rows = [(a, b, str(score)) for a, b, score in (pair.row for pair in pairs)]
+        header = ("student_a", "student_b", "similarity")
+        _write_stamped(book, table, to_csv([header, *rows]), digest)
+        _write_stamped(book, report, class_report.render(outline, grades, pairs), digest)
+
+
+def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    content = to_csv(rows).encode()
+    if not path.is_file() or path.read_bytes() != content:
+        write_file(path, content)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear away what a killed process was writing."""
+    with locked(folder, GRADES), locked(folder, REPORT), locked(folder, FEEDBACK):
+        for path in (*folder.glob(f"{PARTIAL}*"), *folder.glob(f"{FEEDBACK}/{PARTIAL}*")):
+            path.unlink()
+
+
+def lock(folder: Path, name: str) -> FileLock:
+    return FileLock(folder / PRIVATE / f"{name}.lock")
+
+
+@contextmanager
+def locked(folder: Path, name: str) -> Iterator[None]:
+    with storage_errors(folder / name), lock(folder, name):
+        yield
+
+
+def _grade_row(grade: Grade) -> list[str]:
+    totals = [grade.score, grade.max_score, grade.auto_score, grade.auto_max]
+    scores = [None if grade.score is None else question.score for question in grade.questions]
+    return [grade.student_id, grade.status, *map(format_points, totals + scores)]
+
+
+def _one_of_each_group(grades: Sequence[Grade]) -> Iterable[Grade]:
+    """Partners handed in the same notebook, which is not copying."""
+    return {grade.student.group or (grade.student_id,): grade for grade in grades}.values()
+
+
+def _digest(*records: Outline | Grade | Sequence[Grade] | str) -> str:
+    return hashlib.sha256(json.encode(records)).hexdigest()[:32]
+
+
+def _stamp_name(path: Path) -> str:
+    return f"{FEEDBACK}/{path.name}" if path.parent.name == FEEDBACK else path.name
+
+
+def _is_current(path: Path, digest: str, stamps: Mapping[str, str]) -> bool:
+    # The size tells a file that was cut short when the power went.
+    return path.is_file() and stamps.get(_stamp_name(path)) == f"{digest} {path.stat().st_size}"
+
+
+def _write_stamped(book: Gradebook, path: Path, text: str, digest: str) -> None:
+    content = text.encode()
+    write_file(path, content)
+    book.save_output_stamp(_stamp_name(path), f"{digest} {len(content)}")

@@ -1,0 +1,148 @@
+"""Which person on a platform each submission belongs to. Doubt is reported, never settled."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autograder.platforms.tables import key, read_table
+from autograder.records.grades import Grade, Platform, Student
+
+
+@dataclass(frozen=True, eq=False)
+class Seat:
+    """A person on the platform: a row of its roster, or a user of its API."""
+
+    id: str
+    name: str = ""
+    download_ids: tuple[str, ...] = ()  # what the platform's own downloads call them
+    aliases: tuple[str, ...] = ()  # student numbers, logins and emails
+    groups: tuple[str, ...] = ()
+    current: str = ""  # the grade that they have now
+    locked: str = ""  # why that grade must stay
+    attempts: tuple[str, ...] = ()  # the ids in their latest submission, where an API tells
+    comment: str = ""  # the feedback that they have now
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.id})" if self.name else self.id
+
+
+@dataclass
+class Matching:
+    pairs: list[tuple[Seat, Grade]] = field(default_factory=list)
+    unmatched: dict[str, str] = field(default_factory=dict)  # student id -> why
+    without_submission: list[Seat] = field(default_factory=list)
+
+
+def id_key(text: str) -> str:
+    # Brightspace puts # before an id, a spreadsheet drops its zeros, and we guard formulas with '.
+    text = unicodedata.normalize("NFC", text).strip().lstrip("#'").casefold()
+    return text.lstrip("0") if text.isdecimal() else text
+
+
+def name_key(name: str) -> str:
+    """The same for "Rivera, Ana" and "ana_rivera"."""
+    return " ".join(sorted(_words(name)))
+
+
+def read_matches(path: Path | None) -> dict[str, list[str]]:
+    """The instructor's own matches. A group has a row for each member."""
+    matches = defaultdict(list)
+    if path:
+        wanted = {"studentid", "rosterid"}
+        table = read_table(path, wanted.issubset, "`student_id` and `roster_id`")
+        for row in table.rows:
+            student_id, roster_id = table.cells(row, "student_id", "roster_id")
+            matches[id_key(student_id)].append(roster_id)
+    return matches
+
+
+def match(
+    grades: Sequence[Grade],
+    seats: Sequence[Seat],
+    platform: Platform,
+    matches: Mapping[str, Sequence[str]],
+) -> Matching:
+    finder = _Finder(seats, platform)
+    matching = Matching()
+    claimed: dict[Seat, list[Grade]] = defaultdict(list)
+    for grade in grades:
+        if given := matches.get(id_key(grade.student_id)):
+            people = [finder.by_id[id_key(id)] or finder.by_alias[id_key(id)] for id in given]
+        else:
+            people = finder.people(grade.student)
+        for found in people:
+            if len(found) == 1:
+                claimed[found[0]].append(grade)
+            else:
+                options = " or ".join(seat.label for seat in found)
+                why = f"could be {options}" if found else "fits nobody on the roster"
+                matching.unmatched[grade.student_id] = why
+    for seat in seats:
+        rivals = list({grade.student_id: grade for grade in claimed[seat]}.values())
+        if not rivals:
+            matching.without_submission.append(seat)
+        elif len(rivals) == 1:
+            matching.pairs.append((seat, rivals[0]))
+        else:
+            ids = " and ".join(grade.student_id for grade in rivals)
+            matching.unmatched |= {g.student_id: f"{ids} both fit {seat.label}" for g in rivals}
+    return matching
+
+
+class _Finder:
+    def __init__(self, seats: Sequence[Seat], platform: Platform) -> None:
+        self._platform = platform
+        self.by_id: dict[str, list[Seat]] = defaultdict(list)
+        self.by_alias: dict[str, list[Seat]] = defaultdict(list)
+        self._by_download_id: dict[str, list[Seat]] = defaultdict(list)
+        self._by_name: dict[str, list[Seat]] = defaultdict(list)
+        self._by_group: dict[str, list[Seat]] = defaultdict(list)
+        for seat in seats:
+            logins = [alias.partition("@")[0] for alias in seat.aliases]
+            for index, keys in (
+                (self.by_id, {id_key(seat.id)}),
+                (self.by_alias, {id_key(id) for id in (seat.id, *seat.aliases, *logins)}),
+                (self._by_download_id, set(seat.download_ids)),
+                (self._by_name, {name_key(seat.name)}),
+                (self._by_group, {key(group) for group in seat.groups}),
+            ):
+                for found_by in keys - {""}:
+                    index[found_by].append(seat)
+
+    def people(self, student: Student) -> list[list[Seat]]:
+        """For each person behind a submission, the seats that could be theirs."""
+        own_platform = student.platform == self._platform
+        if own_platform and (team := self._by_group[key(student.name)]):
+            return [[seat] for seat in team]
+        if own_platform and self._by_download_id_applies(student):
+            found = self._by_download_id[student.student_id]
+            # Moodle numbers teams and participants apart, so a number alone proves nothing.
+            return [
+                [s for s in found if self._platform != "moodle" or _agree(s.name, student.name)]
+            ]
+        # Another platform's internal numbers mean nothing here.
+        public = student.platform in ("folder", "gradescope", "blackboard")
+        return [
+            (self.by_alias[id_key(student.student_id)] if public else [])
+            or self.by_alias[id_key(student.email)]
+            or self._by_name[name_key(student.name or student.student_id)]
+        ]
+
+    def _by_download_id_applies(self, student: Student) -> bool:
+        # Brightspace's grade files lack the ids of its downloads, and Moodle's those of its API.
+        if student.platform == "moodle":
+            return student.student_id.isdecimal() or bool(self._by_download_id[student.student_id])
+        return student.platform == "canvas"
+
+
+def _words(name: str) -> list[str]:
+    return [word for part in re.split(r"[\s,_.]+", name) if (word := key(part))]
+
+
+def _agree(one: str, other: str) -> bool:
+    first, second = set(_words(one)), set(_words(other))
+    return first <= second or second <= first
