@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from autograder.assignment.load import load_assignment
 from autograder.classroom import enrolment, outputs
 from autograder.classroom.files import storage_errors
+from autograder.classroom.progress import Progress, quietly
 from autograder.classroom.summary import Move, Row, Summary
 from autograder.errors import AutograderError
 from autograder.gradebook.scoring import Inputs
@@ -26,8 +27,6 @@ from autograder.platforms.intake.handin import HandIn
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
 
-Progress = Callable[[str, int, int], None]  # the stage, and how much of it is done out of how much
-
 
 def grade(
     assignment: str | Path,
@@ -40,7 +39,7 @@ def grade(
     choose: Mapping[str, str] | None = None,
     drop_missing: bool = False,
     regrade: bool = False,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = quietly,
 ) -> Summary:
     """Grade a notebook, a folder or a platform's zip into the folder `out`.
 

@@ -17,7 +17,7 @@ def say(text: str = "") -> None:
 
 def section(title: str, lines: Sequence[str]) -> None:
     if lines:
-        click.secho(f"{title}:", bold=True)
+        say(f"{title}:")
         for line in lines:
             say(f"  {line}")
         say()

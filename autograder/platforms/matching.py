@@ -120,10 +120,10 @@ class _Finder:
             return [[seat] for seat in team]
         if own_platform and self._by_download_id_applies(student):
             found = self._by_download_id[student.student_id]
-            # Moodle numbers teams and participants apart, so a number alone proves nothing.
-            return [
-                [s for s in found if self._platform != "moodle" or _agree(s.name, student.name)]
-            ]
+            if self._platform == "moodle" and student.student_id.isdecimal():
+                # Teams and participants are numbered apart, so the number alone proves nothing.
+                found = [seat for seat in found if _agree(seat.name, student.name)]
+            return [found]
         # Another platform's internal numbers mean nothing here.
         public = student.platform in ("folder", "gradescope", "blackboard")
         return [

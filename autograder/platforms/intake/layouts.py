@@ -17,6 +17,7 @@ from autograder.platforms.intake.files import BadFile, File, Reader, is_notebook
 from autograder.records.grades import Student
 
 PULL_INDEX = "pulled.json"
+PULL_FOLDER = re.compile(r"submission-.+-[0-9a-f]{8}")
 GRADESCOPE_INDEX = "submission_metadata.yml"
 
 
@@ -62,7 +63,7 @@ def pulled(files: Mapping[str, File], reader: Reader) -> Claims:
         folder, _, rest = path.partition("/")
         if folder in index.folders:
             claims[path] = Claim(index.folders[folder], rest)
-        elif path == PULL_INDEX or re.fullmatch(r"submission-\w+", folder):
+        elif path == PULL_INDEX or PULL_FOLDER.fullmatch(folder):
             claims[path] = Claim(())  # a pull that was interrupted can leave a folder behind
     return claims
 

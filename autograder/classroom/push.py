@@ -1,0 +1,88 @@
+"""Send scores and feedback through a platform's API until reading them back shows them there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autograder.classroom import outputs
+from autograder.classroom.progress import Progress, quietly
+from autograder.gradebook.store import Gradebook
+from autograder.platforms.api.connect import connect
+from autograder.platforms.api.remote import Parcel, RemoteAssignment
+from autograder.platforms.api.transport import pause
+from autograder.platforms.delivery import Delivery, Entry, plan
+from autograder.platforms.matching import read_matches
+
+ROUNDS = 4
+
+
+@dataclass
+class PushSummary:
+    title: str
+    delivery: Delivery
+    changes: list[Entry]  # the others are on the platform already
+    sent: bool = False
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+def push(
+    folder: str | Path,
+    address: str,
+    *,
+    confirm: Callable[[PushSummary], bool],
+    matches: str | Path | None = None,
+    scale: bool = False,
+    progress: Progress = quietly,
+) -> PushSummary:
+    """`confirm` sees what would change, and nothing is sent unless it agrees."""
+    given = read_matches(Path(matches) if matches else None)
+    # Two pushes at once would each find a comment missing.
+    with (
+        Gradebook(Path(folder)) as book,
+        outputs.lock(book.folder, "push"),
+        connect(address) as remote,
+    ):
+        seats, warnings = remote.seats(), remote.warnings()
+        delivery = plan(
+            book.grades(), seats, remote.platform, remote.maximum, matches=given, scale=scale
+        )
+        delivery.warnings += warnings
+        changes = [entry for entry in delivery.entries if not remote.has_arrived(entry)]
+        summary = PushSummary(remote.title, delivery, changes)
+        if confirm(summary) and changes:
+            parcels = [
+                Parcel(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in changes
+            ]
+            summary.sent = True
+            summary.failed = _deliver(remote, parcels, progress)
+    return summary
+
+
+def _deliver(remote: RemoteAssignment, parcels: list[Parcel], progress: Progress) -> dict[str, str]:
+    """The platform is the only record of what arrived, so an interrupted push just runs again."""
+    failed: dict[str, str] = {}
+    for attempt in range(ROUNDS):
+        errors = {}
+        for done, (seat, error) in enumerate(remote.send(parcels, singly=attempt > 0), 1):
+            errors[seat.id] = error
+            progress("Trying again" if attempt else "Sending", done, len(parcels))
+        if any(errors.values()):
+            pause(attempt + 1)  # a request that timed out may still be at work
+        progress("Reading back", 0, 0)
+        seats = {seat.id: seat for seat in remote.seats()}
+        sent, parcels = parcels, []
+        for entry, feedback in sent:
+            failed.pop(entry.seat.label, None)
+            now = entry._replace(seat=seats.get(entry.seat.id, entry.seat))
+            if remote.has_arrived(now):
+                continue
+            error = errors[entry.seat.id]
+            failed[now.seat.label] = error or (
+                f"accepted, but it reads back as {now.seat.current or 'no grade'}"
+                + ("" if now.has_comment else " without our comment")
+            )
+            if error:  # to repeat what was accepted could only double it
+                parcels.append(Parcel(now, feedback))
+        if not parcels:
+            break
+    return failed

@@ -1,0 +1,35 @@
+"""What `export` and `push` have in common."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from autograder.cli._terminal import section
+
+if TYPE_CHECKING:
+    from autograder.platforms.delivery import Delivery
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+folder_argument = click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+matches_option = click.option(
+    "--matches",
+    type=INPUT_FILE,
+    help="A CSV of student_id and roster_id, for those who could not be matched.",
+)
+scale_option = click.option(
+    "--scale", is_flag=True, help="Convert scores to the platform's maximum, if it differs."
+)
+
+
+def show_left_out(delivery: "Delivery") -> None:
+    section("No submission, left as they are", [seat.label for seat in delivery.without_submission])
+    section("Left out", [f"{who}: {why}" for who, why in delivery.withheld.items()])
+    section(
+        "Unmatched (list them as student_id,roster_id in a CSV, and give it as --matches)",
+        [f"{who}: {why}" for who, why in delivery.unmatched.items()],
+    )
+    section("Warnings", delivery.warnings)

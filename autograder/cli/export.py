@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from autograder.cli import _delivery
+from autograder.cli._terminal import say, section
+
+if TYPE_CHECKING:
+    from autograder.records.grades import Platform
+
+
+@click.command("export")
+@_delivery.folder_argument
+@click.option(
+    "--to",
+    required=True,
+    type=click.Choice(["canvas", "moodle", "blackboard", "brightspace"], case_sensitive=False),
+)
+@click.option(
+    "--roster",
+    type=_delivery.INPUT_FILE,
+    help="The gradebook or worksheet that you downloaded from the platform.",
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to upload.",
+)
+@click.option("--column", help="The roster's column for this assignment, if its title differs.")
+@_delivery.matches_option
+@_delivery.scale_option
+def command(
+    folder: Path,
+    to: "Platform",
+    roster: Path | None,
+    out: Path,
+    column: str | None,
+    matches: Path | None,
+    scale: bool,
+) -> None:
+    """Write the final grades in DIR as a file that your LMS imports."""
+    from autograder.classroom.export import export
+
+    done = export(folder, to, out, roster=roster, column=column, matches=matches, scale=scale)
+    entries = done.delivery.entries
+    replaced = [entry for entry in entries if entry.seat.current and not entry.has_score]
+    section(
+        "Grades that the upload will replace",
+        [f"{entry.seat.label}: {entry.seat.current} -> {entry.text}" for entry in replaced],
+    )
+    _delivery.show_left_out(done.delivery)
+    say(f'{len(entries)} grade(s) for "{done.column}": {done.file}')
+    if done.feedback_zip:
+        say(f"Feedback: {done.feedback_zip}")
+    if not entries:
+        raise click.ClickException("No grade is both final and matched, so the file is empty.")

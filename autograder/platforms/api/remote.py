@@ -1,0 +1,48 @@
+"""What `pull` and `push` need of an assignment on a platform."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol
+
+from autograder.platforms.delivery import Entry
+from autograder.platforms.matching import Seat
+from autograder.records.grades import Platform, Student
+
+
+class RemoteFile(NamedTuple):
+    path: str
+    size: int
+    url: str  # may hold a secret
+
+
+class RemoteSubmission(NamedTuple):
+    student: Student
+    files: list[RemoteFile]
+
+
+class Parcel(NamedTuple):
+    entry: Entry
+    feedback: Path
+
+
+class RemoteAssignment(Protocol):
+    platform: Platform
+    title: str
+    maximum: float | None
+
+    def submissions(self) -> list[RemoteSubmission]: ...
+
+    def download(self, file: RemoteFile, target: IO[bytes]) -> None: ...
+
+    def warnings(self) -> list[str]:
+        """About pushing grades. Raises if that cannot work at all."""
+
+    def seats(self) -> list[Seat]:
+        """Everyone, with the grade and the comment that they have at this moment."""
+
+    def has_arrived(self, entry: Entry) -> bool: ...
+
+    def send(self, parcels: Sequence[Parcel], *, singly: bool) -> Iterator[tuple[Seat, str]]:
+        """Try once to send what each seat lacks, and yield the seat with any error."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,238 @@
+"""Each platform's grade file: reading the one that an instructor downloaded, and filling it in."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.errors import AutograderError
+from autograder.platforms.delivery import Entry, with_our_comment
+from autograder.platforms.matching import Seat
+from autograder.platforms.tables import Table, key, number, read_table, to_csv
+from autograder.records.grades import Platform
+from autograder.records.outline import Outline
+
+ID_COLUMNS = (
+    *("SIS User ID", "SIS Login ID", "Integration ID", "Student ID", "ID number"),
+    *("OrgDefinedId", "Username", "Email", "Email address"),
+)
+END_OF_LINE = "End-of-Line Indicator"
+
+
+@dataclass
+class Sheet:
+    """The part of a roster that goes back. Other assignments' columns do not: they may be stale."""
+
+    header: list[str]
+    rows: dict[Seat, list[str]]
+    grade_column: int
+    maximum: float | None = None
+    comment_column: int | None = None
+    quote_all: bool = False
+
+    def filled(self, entries: Sequence[Entry], tabs: bool = False) -> bytes:
+        """Only these students' rows, since a blank cell can erase a grade."""
+        rows = [self.header]
+        for entry in entries:
+            row = [*self.rows[entry.seat]]
+            row[self.grade_column] = entry.text
+            if self.comment_column is not None:
+                row[self.comment_column] = with_our_comment(row[self.comment_column], entry)
+            rows.append(row)
+        text = to_csv(rows, "\t" if tabs else ",", self.quote_all)
+        return text.encode("utf-16" if tabs else "utf-8")
+
+
+def read_sheet(platform: Platform, path: Path, outline: Outline, column: str | None) -> Sheet:
+    is_header, wanted, reader = FORMATS[platform]
+    return reader(read_table(path, is_header, wanted), outline, column)
+
+
+def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
+    id_column = table.column("ID")
+    assert id_column is not None
+    people = [row for row in table.rows if row[id_column]]
+    # The rows without an id are the posting policy and the points possible.
+    extra = [row for row in table.rows if not row[id_column]]
+    columns = {
+        index: (match[1], next((n for r in extra if (n := number(r[index])) is not None), None))
+        for index, title in enumerate(table.header)
+        if (match := re.fullmatch(r"(.*?) ?\(\d+\)", title))
+    }
+    column = _pick(table, columns, outline, wanted)
+    # Canvas's import passes over headers such as "Final Score". The id is what it matches on.
+    title = re.sub(r"(Current|Final) (?=Score|Points|Grade)", r"\1-", table.header[column])
+    ids = ["SIS User ID", "SIS Login ID", "Section"]
+    rows = {}
+    for row in people:
+        name = ", ".join(row[:id_column])
+        locks = {"ex": "excused", "na": "not assigned to them, or still anonymous"}
+        seat = Seat(
+            id=row[id_column],
+            name=name,
+            download_ids=(row[id_column],),
+            aliases=tuple(table.cells(row, *ID_COLUMNS)),
+            current=row[column],
+            locked=locks.get(key(row[column]), ""),
+        )
+        rows[seat] = [name, seat.id, *("".join(table.cells(row, each)) for each in ids), ""]
+    return Sheet(["Student", "ID", *ids, title], rows, 5, columns[column][1])
+
+
+def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
+    """A grading worksheet. Its headers are in the marker's language, so it goes back whole."""
+    if table.column("Scale") is not None:
+        raise AutograderError(f"{table.source} uses a scale. Set the assignment to use points.")
+    id_column = table.column("Identifier") or 0
+    people = [row for row in table.rows if re.fullmatch(r"\D+\d+", row[id_column])]
+    # In any language, the maximum is the same in every row, and the grade comes before it.
+    constant = [
+        index
+        for index in range(2, len(table.header))
+        if len(values := {row[index] for row in people}) == 1 and number(values.pop())
+    ]
+    maximum = table.column("Maximum grade") or max(constant, default=None)
+    column = table.column(wanted or "Grade")
+    if column is None and maximum and not wanted:
+        column = maximum - 1
+    if column is None or not people:
+        raise AutograderError(
+            f"{table.source} is not a Moodle grading worksheet. On the assignment's page, choose "
+            '"Download grading worksheet" (turn on "Offline grading worksheet" in its settings).'
+        )
+    english = table.column("Identifier") is not None
+    rows = {}
+    for row in people:
+        participant = re.sub(r"\D", "", row[id_column])
+        changeable = table.cells(row, "Grade can be changed")
+        seat = Seat(
+            id=participant,
+            name="".join(table.cells(row, "Full name")) if english else row[1],
+            download_ids=(participant,),
+            aliases=(
+                row[id_column],
+                *(table.cells(row, *ID_COLUMNS) if english else row[2:column]),
+            ),
+            groups=tuple(
+                table.cells(row, "Group") if english else row[max(2, column - 2) : column]
+            ),
+            current=row[column],
+            locked="locked in Moodle" if changeable == ["No"] else "",
+        )
+        rows[seat] = row
+    points = number(people[0][maximum]) if maximum else None
+    return Sheet(table.header, rows, column, points, table.column("Feedback comments"))
+
+
+def blackboard(table: Table, outline: Outline, wanted: str | None) -> Sheet:
+    columns = {
+        index: (match[1], number(match[2] or ""))
+        for index, title in enumerate(table.header)
+        if (match := re.fullmatch(r"(.*?) ?(?:\[[^\[\]]*?([\d.,]+)[^\[\]]*\])? ?\|\d+", title))
+        and "up to" not in title  # a calculated total
+    }
+    column = _pick(table, columns, outline, wanted)
+    if re.search(r"\d (Percentage|Letter|Text|Complete/Incomplete)\]", table.header[column]):
+        raise AutograderError(
+            f'"{table.header[column]}" does not hold points. '
+            'Set its primary display to "Score" and download it again.'
+        )
+    identity = ("Last Name", "First Name", "Username", "Student ID")
+    kept = [*sorted(i for name in identity if (i := table.column(name)) is not None), column]
+    grade_column = len(kept) - 1
+    has_feedback = key("".join(table.header[column + 3 : column + 4])) == "feedbacktolearner"
+    kept += range(column + 1, min(column + 5, len(table.header))) if has_feedback else []
+    rows = {}
+    for row in table.rows:
+        waiting = key(row[column]) in ("needsgrading", "inprogress")
+        locked = "exempt" if key(row[column]) == "exempt" else ""
+        if seat := _seat(table, row, "" if waiting else row[column], locked):
+            rows[seat] = [row[index] for index in kept]
+            if has_feedback:
+                rows[seat][grade_column + 4 :] = ["HTML"] * (len(kept) - grade_column - 4)
+    header = [table.header[index] for index in kept]
+    comment = grade_column + 3 if has_feedback else None
+    return Sheet(header, rows, grade_column, columns[column][1], comment, quote_all=True)
+
+
+def brightspace(table: Table, outline: Outline, wanted: str | None) -> Sheet:
+    columns = {
+        index: (match[1], number(match[2] or ""))
+        for index, title in enumerate(table.header)
+        if (
+            match := re.fullmatch(
+                r"(.*) Points Grade(?: <.*?(?:MaxPoints: ?([\d.,]+).*)?>)?", title
+            )
+        )
+    }
+    column = _pick(table, columns, outline, wanted)
+    ids = sorted(
+        i for name in ("OrgDefinedId", "Username") if (i := table.column(name)) is not None
+    )
+    rows = {
+        seat: [*(row[index] for index in ids), "", "#"]
+        for row in table.rows
+        if (seat := _seat(table, row, row[column], ""))
+    }
+    header = [*(table.header[index] for index in [*ids, column]), END_OF_LINE]
+    return Sheet(header, rows, len(ids), columns[column][1])
+
+
+def _seat(table: Table, row: Sequence[str], current: str, locked: str) -> Seat | None:
+    ids = [id.lstrip("#") for id in table.cells(row, "Username", "OrgDefinedId") if id.lstrip("#")]
+    name = " ".join(table.cells(row, "First Name", "Last Name"))
+    aliases = tuple(table.cells(row, *ID_COLUMNS))
+    return Seat(ids[0], name, aliases=aliases, current=current, locked=locked) if ids else None
+
+
+def _pick(
+    table: Table, columns: dict[int, tuple[str, float | None]], outline: Outline, wanted: str | None
+) -> int:
+    """The assignment's column, among `columns` with their titles and maxima."""
+    names = {key(wanted)} if wanted else {key(outline.title), key(outline.name)}
+    fitting = [i for i, (title, _) in columns.items() if names & {key(title), key(table.header[i])}]
+    if not fitting and not wanted:
+        # "HW 3: California housing" will do for "California housing", but "Lab 21" not for "Lab 2".
+        holds_name = re.compile("|".join(rf"{name}(?!\d)" for name in names))
+        fitting = [
+            index
+            for index, (title, maximum) in columns.items()
+            if len(columns) == 1 or (holds_name.search(key(title)) and maximum == outline.max_score)
+        ]
+    if len(fitting) == 1:
+        return fitting[0]
+    if not columns:
+        raise AutograderError(
+            f"{table.source} has no column for an assignment. "
+            "Create the assignment on the platform, then download the file again."
+        )
+    listed = "".join(f"\n  {table.header[index]}" for index in fitting or columns)
+    raise AutograderError(
+        f'Which column of {table.source} is "{wanted or outline.title}"? '
+        f"Give one of these with --column:{listed}"
+    )
+
+
+SheetReader = Callable[[Table, Outline, str | None], Sheet]
+FORMATS: dict[Platform, tuple[Callable[[set[str]], bool], str, SheetReader]] = {
+    "canvas": (
+        lambda row: "id" in row and bool(row & {"student", "lastname", "section", "sisloginid"}),
+        "`Student` and `ID`, as in the export of a Canvas gradebook",
+        canvas,
+    ),
+    "moodle": (
+        lambda row: "identifier" in row or len(row) > 5,
+        "`Identifier` and `Grade`, as in a Moodle grading worksheet",
+        moodle,
+    ),
+    "blackboard": (
+        lambda row: "username" in row,
+        "`Username`, as in a download from Blackboard's Grade Center",
+        blackboard,
+    ),
+    "brightspace": (
+        lambda row: bool(row & {"username", "orgdefinedid"}),
+        "`OrgDefinedId` or `Username`, as in the export of Brightspace grades",
+        brightspace,
+    ),
+}
