@@ -20,7 +20,13 @@ MAX_MARKDOWN_CHARACTERS = 50_000  # not counting pasted images
 MAX_FORMULA_CHARACTERS = 4_000
 MAX_TAGS = 10_000
 
-EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[\w+/=]*", re.ASCII)
+EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]*")
+# An HTML parser repeats these tags in every paragraph for which they are left open, and merges
+# only those with equal attributes. With attributes, a few kilobytes can grow to a gigabyte.
+REPEATED_TAG = re.compile(
+    r"<(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/]([^<>]*)>?", re.IGNORECASE
+)
+LINK_TARGET = re.compile(r"""\bhref=["']?(https?://[^"'\s]{1,1000})""")
 MACRO_DEFINITION = re.compile(r"\\(?:def|(?:re)?new(?:command|environment))(?![a-zA-Z])")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -70,7 +76,12 @@ def html(source: str) -> Markup:
     """Only text, tables, links, embedded images and maths are left."""
     if source.count("<") > MAX_TAGS:
         return _as_typed(source)
-    return Markup(CLEANER.clean(encodable(source)))
+    return Markup(CLEANER.clean(REPEATED_TAG.sub(_without_attributes, encodable(source))))
+
+
+def _without_attributes(tag: re.Match[str]) -> str:
+    target = LINK_TARGET.search(tag[2]) if tag[1] in "aA" else None
+    return f'<a href="{target[1]}">' if target else f"<{tag[1]}>"
 
 
 def markdown(source: str) -> Markup:
@@ -79,9 +90,19 @@ def markdown(source: str) -> Markup:
 
 
 def _markdown(source: str) -> Markup:
-    if len(EMBEDDED_IMAGE.sub("", source)) > MAX_MARKDOWN_CHARACTERS:
-        return _as_typed(source)
-    return html(_parser().render(encodable(source)))
+    # Pasted images go around the parser, which would take a second for each large one.
+    images: dict[str, str] = {}
+
+    def set_aside(image: re.Match[str]) -> str:
+        stand_in = f"data:image/png;base64,{len(images)}"
+        images[stand_in] = image[0]
+        return stand_in
+
+    text = EMBEDDED_IMAGE.sub(set_aside, encodable(source))
+    if len(text) > MAX_MARKDOWN_CHARACTERS:
+        return _as_typed(text)
+    cleaned = html(_parser().render(text))
+    return Markup(EMBEDDED_IMAGE.sub(lambda found: images.pop(found[0], ""), cleaned))
 
 
 _cached_markdown = lru_cache(maxsize=512)(_markdown)
@@ -116,6 +137,7 @@ def _parser() -> MarkdownIt:
     parser.use(
         dollarmath_plugin,
         allow_labels=False,
+        allow_blank_lines=False,
         allow_digits=False,  # "from $5 to $10" is about money
         double_inline=True,
         renderer=lambda latex, options: _formula(latex, options["display_mode"]),

@@ -15,6 +15,11 @@ from autograder.review.desk import Desk
 
 MAX_REQUEST_BYTES = 2_000_000
 STATUSES: dict[type, int] = {StaleVersion: 409, UnknownRecord: 404, StorageError: 503}
+CONTENT_POLICY = (
+    f"default-src 'none'; script-src 'self' '{pages.script_hash('tables.js')}'; "
+    "style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 def create_app(desk: Desk) -> Flask:
@@ -44,9 +49,7 @@ def _explain(error: Exception) -> Response:
 def _protect(response: Response) -> Response:
     response.headers.update(
         {
-            "Content-Security-Policy": "default-src 'none'; img-src data:; "
-            f"style-src 'self' 'unsafe-inline'; script-src 'self' '{pages.script_hash('tables.js')}'; "
-            "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+            "Content-Security-Policy": CONTENT_POLICY,
             "Referrer-Policy": "same-origin",  # the address holds the token
             "X-Content-Type-Options": "nosniff",
             "Cache-Control": "no-store",

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from flask import Blueprint, abort, request, url_for
+from flask import Blueprint, request, url_for
 
+from autograder.gradebook.store import UnknownRecord
 from autograder.reports import class_report, feedback
 from autograder.review import attention
 from autograder.review.answers import Answers
@@ -60,7 +61,7 @@ def pair(key_a: str, key_b: str) -> str:
     for found in desk().similar_pairs(outline, roster):
         if found.row[:2] == wanted:
             return page("pair.html", outline, roster, pair=found)
-    abort(404, "These two submissions are not among the similar pairs.")
+    raise UnknownRecord("These two submissions are not among the similar pairs.")
 
 
 @routes.get("/report")

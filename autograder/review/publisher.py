@@ -29,6 +29,7 @@ class Publisher:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
+            start_new_session=True,  # closing the terminal does not cut it short
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -57,7 +58,7 @@ class Publisher:
 
 def _serve(folder: Path) -> None:
     """Ends when its input does, so it finishes its work even if the app is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl+C here too
     asked, closed = threading.Event(), threading.Event()
 
     def listen() -> None:

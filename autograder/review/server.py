@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from autograder.errors import AutograderError
 from autograder.gradebook.store import Gradebook
@@ -26,7 +26,7 @@ def serve(folder: Path, port: int, on_ready: Callable[[str], None]) -> None:
         token, publisher = secrets.token_urlsafe(24), Publisher(folder)
         try:
             publisher.publish()  # in case the last run ended before its files were written
-            server = waitress.create_server(
+            server = create_server(
                 Guard(create_app(Desk(book, publisher)), token),
                 sockets=[listener],
                 max_request_body_size=MAX_REQUEST_BYTES,

@@ -92,8 +92,8 @@ async function afterSaving(task) {
 async function show(address) {
   const response = await fetch(address).catch(() => null);
   const page = response?.ok && parse(await response.text());
-  if (!page || !page.querySelector(".top")) {
-    location.assign(address); // not a page of the app: the report, or an error
+  if (!page) {
+    location.assign(address); // let the browser show what went wrong
     return false;
   }
   const isSameQuestion = page.title === document.title;
@@ -148,7 +148,7 @@ document.addEventListener("click", (event) => {
   const { opens, score, comment, action } = control.dataset;
   if (control.href?.startsWith(`${location.origin}/`)) {
     event.preventDefault();
-    afterSaving(() => visit(control.href));
+    afterSaving(() => ("document" in control.dataset ? location.assign(control.href) : visit(control.href)));
   } else if (opens) {
     find(`#${opens}`).showModal();
   } else if (score) {
