@@ -242,10 +242,7 @@ class Gradebook:
             )
             sql.execute("REPLACE INTO cells VALUES (?, ?)", (student_id, json.encode(result.cells)))
             if earlier:
-                # A page that still shows the old answer must not mark the new one.
-                for name in earlier.digests | graded.digests:
-                    if earlier.answer(name).differs_from(graded.answer(name)):
-                        self._put_mark(student_id, name, self._judged(student_id, name))
+                self._carry_marks_over(student_id, earlier, graded)
             self._log(
                 action="graded",
                 student_id=student_id,
@@ -315,12 +312,23 @@ class Gradebook:
         rows = self._rows(query, student_id, question)
         return json.decode(rows[0][0], type=Judged) if rows else Judged()
 
-    def _put_mark(self, student_id: str, question: str, judged: Judged) -> None:
-        judged = replace(judged, mark=replace(judged.mark, version=judged.mark.version + 1))
+    def _put_mark(
+        self, student_id: str, question: str, judged: Judged, *, bump: bool = True
+    ) -> None:
+        judged = replace(judged, mark=replace(judged.mark, version=judged.mark.version + bump))
         with self.writing() as sql:
             sql.execute(
                 "REPLACE INTO marks VALUES (?, ?, ?)", (student_id, question, json.encode(judged))
             )
+
+    def _carry_marks_over(self, student_id: str, earlier: Graded, graded: Graded) -> None:
+        for name in earlier.digests | graded.digests:
+            judged, answer = self._judged(student_id, name), graded.answer(name)
+            if earlier.answer(name).differs_from(answer):
+                # A page that still shows the old answer must not mark the new one.
+                self._put_mark(student_id, name, judged)
+            elif judged.mark.version and not judged.answer.differs_from(answer):
+                self._put_mark(student_id, name, replace(judged, answer=answer), bump=False)
 
     def _marks_with(self, entry: RubricEntry) -> list[tuple[str, Judged]]:
         rows = self._rows("SELECT student_id, judged FROM marks WHERE question = ?", entry.question)

@@ -75,8 +75,10 @@ def _squared(source: str, header: list[str], body: list[tuple[int, list[str]]]) 
 
 
 def number(text: str) -> float | None:
-    """A score or a count, where a comma can only be a decimal mark."""
-    return float(text.replace(",", ".")) if re.fullmatch(r"[+-]?\d*[.,]?\d+", text) else None
+    """A score or a count. As in Canvas, the last point or comma is the decimal mark."""
+    if not re.fullmatch(r"[+-]?(\d{1,3}([., ]\d{3})+(?=[.,])|\d*)[.,]?\d+", text):
+        return None
+    return float(re.sub(r"[., ](?=.*[.,])", "", text).replace(",", "."))
 
 
 def inert(cell: str) -> str:

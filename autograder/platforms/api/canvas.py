@@ -58,7 +58,7 @@ class CanvasAssignment:
         for each in self._read("user", "group"):
             if not each.get("submitted_at"):
                 continue
-            files = each.get("attachments") or []
+            files = each["attachments"]
             due = each.get("cached_due_date")
             extended = due and due != getattr(self._assignment, "due_at", None)
             student = Student(
@@ -171,7 +171,10 @@ class CanvasAssignment:
         with self._explained():
             found = self._assignment.get_submissions(include=list(include))
             self._latest = {str(each.user_id): each for each in found}
-        return [vars(each) for each in self._latest.values()]
+        return [
+            vars(each) | {"attachments": [vars(file) for file in each.attachments]}
+            for each in self._latest.values()
+        ]
 
     def _login(self, url: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._token}"} if same_site(url, self._site) else {}
@@ -213,6 +216,6 @@ def _seat(submission: dict[str, Any]) -> Seat:
         current=format_points(score)
         + ("" if is_current or score is None else " (earlier attempt)"),
         locked="excused" if submission.get("excused") else "",
-        attempts=tuple(str(file["id"]) for file in submission.get("attachments") or []),
+        attempts=tuple(str(file["id"]) for file in submission["attachments"]),
         comment="\n".join(filter(OUR_COMMENT.search, comments)),
     )

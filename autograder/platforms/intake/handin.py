@@ -206,14 +206,17 @@ class Sorter:
         named = named or [f for f in by_file if f.label.endswith(f"/{chosen}")]
         left = named if len(named) == 1 else choice.candidates([*by_file], self._reader, template)
         if len(left) > 1:
-            self._hand_in.choices = tuple(sorted(by_file[file].path for file in left))
+            paths = {by_file[file].path for file in left}
+            names = paths if len(paths) == len(left) else {file.label for file in left}
+            self._hand_in.choices = tuple(sorted(names))
             listed = ", ".join(self._hand_in.choices)
             raise BadFile(f"Several notebooks could be the answer, so none was graded: {listed}.")
         for file in by_file:
             self._uses[file] = ("ignored", "another notebook was graded")
-        if len(by_file) > 1 and left != named:
+        if len(by_file) > 1:
+            why = "as you chose" if left is named else "the others are copies, blank or unrelated"
             self._hand_in.notices.append(
-                f"graded {left[0].label}; the other notebooks are copies, blank or unrelated"
+                f"of {len(by_file)} notebooks, graded {left[0].label} ({why})"
             )
         return by_file[left[0]]
 

@@ -220,9 +220,18 @@ def canvas(files: Mapping[str, File], reader: Reader) -> Claims:
         doubt = f"its user id could be {' or '.join(tied)}; the first was taken, as Canvas does"
         claims[path] = best._replace(doubt=doubt) if len(tied) > 1 else best
 
-    # Numbers in ordinary file names repeat between students. Canvas's user ids do not.
-    people = {(c.students[0].student_id, c.students[0].name) for c in claims.values()}
-    return claims if len({id for id, _ in people}) > 0.8 * len(people) else {}
+    return claims if _ids_behave_like_canvas(claims) else {}
+
+
+def _ids_behave_like_canvas(claims: Claims) -> bool:
+    """Numbers in ordinary names, as in lab_3_2026_ana.ipynb, repeat from student to student."""
+    senders = [claim.students[0] for claim in claims.values() if is_notebook(claim.path)]
+    ids = {student.student_id for student in senders}
+    people = {(student.student_id, student.name) for student in senders}
+    uploads = {(student.student_id, student.attempt) for student in senders}
+    if len(ids) == 1 and len(senders) > 2:
+        return False
+    return len(ids) >= 0.8 * len(people) and len(uploads) >= 0.8 * len(senders)
 
 
 def _canvas_readings(path: str) -> list[Claim]:

@@ -1,0 +1,78 @@
+"""A stand-in for the grader, so that tests of everything around it need no kernel."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+from msgspec.structs import replace
+
+from autograder.classroom import run
+from autograder.cli import main
+from autograder.platforms.api import transport
+from autograder.records.late import LatePolicy
+from autograder.records.results import SubmissionResult
+from tests.gradebook.records import OUTLINE, result
+from tests.platforms.downloads import TEMPLATE
+
+
+class Course:
+    """An assignment and its grader. The written answer gets 0, unless it ends in "?"."""
+
+    def __init__(self, root):
+        self.root = root
+        self.settings = SimpleNamespace(late=LatePolicy())
+        self.outline = replace(OUTLINE, template_code=TEMPLATE)
+        self.version, self.starts, self.graded, self.failing = "v1", 0, [], set()
+
+    def fingerprint(self):
+        return self.version
+
+    def __enter__(self):
+        self.starts += 1
+        return self
+
+    def __exit__(self, *exception):
+        pass
+
+    def grade(self, submissions):
+        for submission in submissions:
+            self.graded.append(submission.student_id)
+            yield self._result(submission.student_id, Path(submission.notebook))
+
+    def _result(self, id, path):
+        if id in self.failing:
+            return SubmissionResult(student_id=id, status="grader_error", problem="Our fault")
+        try:
+            *_, code, answer = (
+                "".join(c["source"]) for c in json.loads(path.read_bytes())["cells"]
+            )
+        except ValueError:
+            return SubmissionResult(student_id=id, status="unreadable", problem="Not JSON")
+        why = None if answer.endswith("?") else 0
+        return result(id, float(code.split("=")[1]), why, answer=answer, code=code)
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    course = Course(tmp_path / "lab")
+    course.root.mkdir()
+    monkeypatch.setattr(run, "load_assignment", lambda path: course)
+    monkeypatch.setattr(run, "Grader", lambda assignment, **options: course)
+    return course
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Runs `autograder ...` in the test's folder and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(transport, "FIRST_PAUSE_SECONDS", 0.005)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def command(*arguments, status=0, typed=None):
+        done = CliRunner().invoke(main, list(map(str, arguments)), typed, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output
+
+    return command
