@@ -1,10 +1,14 @@
 """The pages that only read: the queue, the students, similar code, the report and feedback."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 
 from flask import Blueprint, request, url_for
+from msgspec import structs
 
 from autograder.gradebook.store import UnknownRecord
+from autograder.records.grades import Change
 from autograder.reports import class_report, feedback
 from autograder.review import attention
 from autograder.review.answers import Answers
@@ -12,6 +16,7 @@ from autograder.review.desk import desk, page
 
 routes = Blueprint("browse", __name__)
 RECENT_CHANGES = 8
+SITTING = timedelta(minutes=1)
 
 
 @routes.get("/")
@@ -24,7 +29,7 @@ def overview() -> str:
         roster,
         questions=[Answers(outline, q.name, roster.grades) for q in outline.questions],
         queue=attention.queue(outline, roster.grades),
-        changes=changes[:RECENT_CHANGES],
+        changes=_by_sitting(changes)[:RECENT_CHANGES],
     )
 
 
@@ -37,7 +42,7 @@ def students() -> str:
 def student(key: str) -> str:
     outline, roster = desk().read()
     grade = roster.find(key)
-    changes = desk().book.history(grade.student_id)
+    changes = _by_sitting(desk().book.history(grade.student_id))
     return page("student.html", outline, roster, grade=grade, changes=changes)
 
 
@@ -86,3 +91,20 @@ def report() -> str:
 def names() -> str:
     desk().show_names = request.form["show"] == "yes"
     return ""
+
+
+def _by_sitting(newest_first: Iterable[Change]) -> list[Change]:
+    """Every key press is saved, but the presses that make up one mark read best as one change."""
+    merged: list[Change] = []
+    for change in newest_first:
+        later = merged[-1] if merged else change
+        if (
+            later is not change
+            and later.action == change.action == "marked"
+            and (later.student_id, later.question) == (change.student_id, change.question)
+            and later.at - change.at < SITTING
+        ):
+            merged[-1] = structs.replace(later, before=change.before)
+        else:
+            merged.append(change)
+    return merged

@@ -175,6 +175,14 @@ def test_the_queue_lists_what_needs_a_person_until_it_is_settled(start):
     assert "Nothing is flagged" in app.get("/token/").text
 
 
+def test_the_presses_that_make_one_mark_are_one_line_of_history(start):
+    app = start(submission("a"))
+    for items in (["1"], ["1", "2"]):
+        app.mark(app.answer("a"), item=items)
+    history = app.get(f"/token/students/{key('a')}").text
+    assert history.count("Names a group") == history.count("Explains income") == 1
+
+
 def test_a_file_that_cannot_be_written_is_reported_and_holds_up_no_other(tmp_path):
     save(tmp_path, submissions(1)).close()
     (tmp_path / "grades.csv").mkdir()

@@ -3,6 +3,7 @@
 
 const OFFLINE = "Not saved: the app does not answer. Is `autograder review` still running?";
 const TYPING_PAUSE_MS = 800;
+const REPEATING_KEYS = ["j", "k", "ArrowLeft", "ArrowRight"];
 
 const find = (selector) => document.querySelector(selector);
 const markForm = () => find("#mark");
@@ -150,7 +151,12 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     afterSaving(() => ("document" in control.dataset ? location.assign(control.href) : visit(control.href)));
   } else if (opens) {
-    find(`#${opens}`).showModal();
+    // From a fresh page, so that the rubric's editor starts with what is stored.
+    afterSaving(async () => {
+      const isShown = await show(location.href);
+      if (isShown) find(`#${opens}`).showModal();
+      return isShown;
+    });
   } else if (score) {
     markForm().elements.score.value = score;
     changed()?.focus();
@@ -166,7 +172,7 @@ document.addEventListener("click", (event) => {
     });
   }
   // After a mouse click, Enter should go on to the next answer and not press this again.
-  if (event.detail && !opens) control.blur();
+  if (event.detail) control.blur();
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -243,6 +249,7 @@ document.addEventListener("keydown", (event) => {
   let handled;
   if (keysTypedAhead) handled = event.repeat || press(key);
   else if (isTextField(target)) handled = leaveField(target, key);
+  else if (event.repeat && !REPEATING_KEYS.includes(key)) handled = false;
   else handled = !pressesControl && press(key);
   if (handled) event.preventDefault();
 });
