@@ -8,6 +8,7 @@ from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 from mdit_py_plugins.amsmath import amsmath_plugin
@@ -28,6 +29,8 @@ REPEATED_TAG = re.compile(
 )
 LINK_TARGET = re.compile(r"""\bhref=["']?(https?://[^"'\s]{1,1000})""")
 MACRO_DEFINITION = re.compile(r"\\(?:def|(?:re)?new(?:command|environment))(?![a-zA-Z])")
+# A sum of money: the next dollar sign starts a formula or another sum, so it ends nothing.
+PRICE = re.compile(r"\$\d[^$]{0,4000}+(?:(?<=[\s(])\$|\$\d)")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 HTML_TAGS = """a b blockquote br caption code dd del div dl dt em h1 h2 h3 h4 h5 h6 hr i img kbd li
@@ -125,6 +128,15 @@ def _formula(latex: str, display: bool) -> str:
     return f"<code>{escape(latex)}</code>"
 
 
+def _price(state: StateInline, silent: bool) -> bool:
+    if not PRICE.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
+
+
 def _heading(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """A notebook's headings rank below those of the page around it."""
     token = tokens[index]
@@ -138,10 +150,10 @@ def _parser() -> MarkdownIt:
         dollarmath_plugin,
         allow_labels=False,
         allow_blank_lines=False,
-        allow_digits=False,  # "from $5 to $10" is about money
         double_inline=True,
         renderer=lambda latex, options: _formula(latex, options["display_mode"]),
     )
+    parser.inline.ruler.before("math_inline", "price", _price)
     parser.use(amsmath_plugin, renderer=lambda latex: _formula(latex, True))
     parser.add_render_rule("heading_open", _heading)
     parser.add_render_rule("heading_close", _heading)
