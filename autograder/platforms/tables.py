@@ -40,19 +40,20 @@ def key(text: str) -> str:
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
     """`is_header` sees the keys of a row's cells. `wanted` describes such a row."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     if not path.is_file():
         raise AutograderError(f"{path} does not exist.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise AutograderError(f"{path} is larger than {MAX_TABLE_BYTES // 2**20} MB.")
     data = path.read_bytes()
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # In this order, and not by statistics, which take a short UTF-8 file for something else.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if decoded is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise AutograderError(f'{path} is not a text table. Save it as "CSV UTF-8".')
     csv.field_size_limit(MAX_TABLE_BYTES)
     for delimiter in ",;\t|":
-        text = io.StringIO(str(decoded).rstrip("\x1a"), newline="")
+        text = io.StringIO(decoded.rstrip("\x1a"), newline="")
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         rows = ([cell.strip() for cell in row] for row in reader)
         for _, header in zip(range(HEADER_WITHIN_ROWS), rows, strict=False):
