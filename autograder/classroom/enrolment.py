@@ -70,7 +70,9 @@ def plan(
     students, unused = apply_extensions([student for student, _ in everyone], extensions)
     # Canvas marks those who were late, so its other submissions need no time.
     untimed = [s.student_id for s in students if not s.submitted_at and s.platform != "canvas"]
-    if late.percent_per_day and untimed:
+    if late.percent_per_day and not late.due:
+        notices.append("[late] in assignment.toml has no `due`, so its penalty does not apply.")
+    elif late.percent_per_day and untimed:
         notices.append(
             f"No late penalty for {_listed(untimed)}: the download does not say when they came. "
             "Give the times in the `submitted` column of the extensions file."

@@ -78,8 +78,7 @@ def refresh_report(book: Gradebook) -> None:
             return
         from autograder.reports import class_report, similarity
 
-        results = (book.result(grade.student_id) for grade in _one_of_each_group(grades))
-        pairs = similarity.similar_pairs(outline, results)
+        pairs = similarity.class_pairs(outline, grades, book.result)
         rows = [(a, b, str(score)) for a, b, score in (pair.row for pair in pairs)]
         header = ("student_a", "student_b", "similarity")
         _write_stamped(book, table, to_csv([header, *rows]), digest)
@@ -113,11 +112,6 @@ def _grade_row(grade: Grade) -> list[str]:
     totals = [grade.score, grade.max_score, grade.auto_score, grade.auto_max]
     scores = [None if grade.score is None else question.score for question in grade.questions]
     return [grade.student_id, grade.status, *map(format_points, totals + scores)]
-
-
-def _one_of_each_group(grades: Sequence[Grade]) -> Iterable[Grade]:
-    """Partners handed in the same notebook, which is not copying."""
-    return {grade.student.group or (grade.student_id,): grade for grade in grades}.values()
 
 
 def _digest(*records: Outline | Grade | Sequence[Grade] | str) -> str:

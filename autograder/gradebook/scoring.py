@@ -129,7 +129,8 @@ def final_grade(
 def _days_late(late: LatePolicy, student: Student) -> int | None:
     if student.submitted_at:
         return late.days_late(student.submitted_at, student.due)
-    return None if student.marked_late and late.percent_per_day else 0
+    penalised = late.percent_per_day and (student.due or late.due)
+    return None if student.marked_late and penalised else 0
 
 
 def _question_grade(

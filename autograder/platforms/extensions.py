@@ -43,7 +43,7 @@ def read_extensions(path: Path, policy: LatePolicy) -> list[Extension]:
     extensions = []
     for row, line, due, time in zip(table.rows, table.lines, dues, submitted, strict=True):
         where = f"{path}, line {line}"
-        if days is not None and row[days]:
+        if days is not None and row[days] not in ("", "-"):
             extra = number(row[days])
             if extra is None or not 0 <= extra <= 366:
                 raise AutograderError(f"{where}: {row[days]!r} is not a number of days.")

@@ -40,7 +40,7 @@ class Matching:
 def id_key(text: str) -> str:
     # Brightspace puts # before an id, a spreadsheet drops its zeros, and we guard formulas with '.
     text = unicodedata.normalize("NFC", text).strip().lstrip("#'").casefold()
-    return text.lstrip("0") if text.isdecimal() else text
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
 
 
 def name_key(name: str) -> str:

@@ -16,6 +16,7 @@ ID_COLUMNS = (
     *("SIS User ID", "SIS Login ID", "Integration ID", "Student ID", "ID number"),
     *("OrgDefinedId", "Username", "Email", "Email address"),
 )
+BRIGHTSPACE_ITEM = r"(?i)(.*) Points Grade(?: <.*?(?:MaxPoints: ?([\d.,]+).*)?>)?"
 END_OF_LINE = "End-of-Line Indicator"
 
 
@@ -65,12 +66,13 @@ def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     ids = ["SIS User ID", "SIS Login ID", "Section"]
     rows = {}
     for row in people:
-        name = ", ".join(row[:id_column])
+        id = row[id_column].removesuffix(".0")
+        name = ", ".join(table.cells(row, "Student", "LastName", "FirstName"))
         locks = {"ex": "excused", "na": "not assigned to them, or still anonymous"}
         seat = Seat(
-            id=row[id_column],
+            id=id,
             name=name,
-            download_ids=(row[id_column],),
+            download_ids=(id,),
             aliases=tuple(table.cells(row, *ID_COLUMNS)),
             current=row[column],
             locked=locks.get(key(row[column]), ""),
@@ -159,11 +161,7 @@ def brightspace(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     columns = {
         index: (match[1], number(match[2] or ""))
         for index, title in enumerate(table.header)
-        if (
-            match := re.fullmatch(
-                r"(.*) Points Grade(?: <.*?(?:MaxPoints: ?([\d.,]+).*)?>)?", title
-            )
-        )
+        if (match := re.fullmatch(BRIGHTSPACE_ITEM, title))
     }
     column = _pick(table, columns, outline, wanted)
     ids = sorted(

@@ -111,13 +111,16 @@ def moodle(people, separator="/"):
     return files, {p.number: str(100 + p.number) for p in people}
 
 
+def attempts(person, on_time, late, first):
+    latest = {late if person.late else on_time: person.files}
+    return latest | ({first: {"first try.ipynb": notebook(0)}} if person.resubmitted else {})
+
+
 def blackboard(people):
     files = {}
+    times = ("2026-03-03-21-15-00", "2026-03-05-21-15-00", "2026-03-01-09-00-00")
     for p in people:
-        attempts = {f"2026-03-0{5 if p.late else 3}-21-15-00": p.files}
-        if p.resubmitted:
-            attempts["2026-03-01-09-00-00"] = {"first try.ipynb": notebook(0)}
-        for time, handed_in in attempts.items():
+        for time, handed_in in attempts(p, *times).items():
             prefix = f"Lab_2_{p.login}_attempt_{time}"
             files[f"{prefix}.txt"] = f"Name: {p.name} ({p.login})\r\nAssignment: Lab_2\r\n"
             files |= {f"{prefix}_{file}": content for file, content in handed_in.items()}
@@ -126,11 +129,9 @@ def blackboard(people):
 
 def brightspace(people, separator="/"):
     files = {"index.html": "<html></html>"}
+    times = ("Mar 3, 2026 915 PM", "Mar 5, 2026 915 PM", "Mar 3, 2026 1145 AM")
     for p in people:
-        attempts = {f"Mar {5 if p.late else 3}, 2026 915 PM": p.files}
-        if p.resubmitted:
-            attempts["Mar 3, 2026 1145 AM"] = {"first try.ipynb": notebook(0)}
-        for time, handed_in in attempts.items():
+        for time, handed_in in attempts(p, *times).items():
             prefix = f"{31000 + p.number}-48211 - {p.name} - {time}{separator}"
             files |= {prefix + file: content for file, content in handed_in.items()}
     return files, {p.number: str(31000 + p.number) for p in people}

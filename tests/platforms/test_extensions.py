@@ -73,6 +73,10 @@ def test_a_moodle_worksheet_gives_the_times(extend):
     assert students[2].submitted_at == datetime(2026, 3, 5, 9)
 
 
+def test_a_short_utf8_file_is_not_mistaken_for_another_encoding(extend):
+    assert "咎光驳篮" in extend("id,days\n咎光驳篮,1.5\n17,1\n".encode())[1][0]
+
+
 def test_a_row_for_nobody_is_reported(extend):
     assert "line 2: no submission is from 'zoe'" in extend(b"id,days\nzoe,2\n")[1][0]
 

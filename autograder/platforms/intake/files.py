@@ -75,8 +75,8 @@ def list_folder(root: Path, skip: Collection[Path] = (), prefix: str = "") -> It
             yield File(path, 0, LINK)
         elif (folder := File(path + "/", 0)).is_clutter:
             yield folder
-        elif not os.access(local, os.R_OK | os.X_OK):
-            yield File(path + "/", 0, "the folder may not be read")
+        elif len(path) > MAX_PATH_BYTES or not os.access(local, os.R_OK | os.X_OK):
+            yield File(path + "/", 0, "the folder may not be read, or lies too deep")
         else:
             yield from list_folder(local, skip, path + "/")
 

@@ -32,7 +32,7 @@ MAX_ZIP_DEPTH = 3
 MAX_ZIPS = 100
 MAX_NOTEBOOKS_COMPARED = 200
 # Canvas renames a file that the student has uploaded before: hw.ipynb, hw-1.ipynb, hw-<uuid>.ipynb.
-CANVAS_RENAME = re.compile(r"-(?:\d{1,2}|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.\w+$)")
+CANVAS_RENAME = re.compile(r"-(?:\d{1,2}|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.(?:ipynb|py|zip)$)")
 
 Use = Literal["notebook", "helper", "unpacked", "superseded", "ignored", "refused"]
 SUPERSEDED: tuple[Use, str] = ("superseded", "by a later upload")
@@ -242,8 +242,7 @@ class Sorter:
             place(part.path.removeprefix(shared(part)).lstrip("/"), part.file)
         if notebook.student.platform == "canvas":
             for path, file in list(helpers.items()):
-                if path.endswith(".py") or "/" not in path:
-                    place(CANVAS_RENAME.sub("", path), file)
+                place(CANVAS_RENAME.sub("", path), file)
 
 
 def _time(part: Part) -> float:
