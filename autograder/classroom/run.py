@@ -53,7 +53,7 @@ def grade(
     loaded = load_assignment(Path(assignment))
     late = loaded.settings.late
     extensions = read_extensions(loaded.root / late.extensions, late) if late.extensions else []
-    version, environment = loaded.fingerprint(), environment_fingerprint()
+    version, environment = loaded.fingerprint(), f"{environment_fingerprint()} {device}"
 
     with ExitStack() as stack:
         download = stack.enter_context(Download(source, skip=[folder, loaded.root]))
