@@ -1,0 +1,1 @@
+"""The one model of an assignment, and how it is read from an instructor's files."""

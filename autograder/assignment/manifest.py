@@ -1,0 +1,55 @@
+"""assignment.json: the part of an assignment that the student's bundle carries."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from autograder.assignment.expected import ExpectedValues
+from autograder.assignment.model import Assignment
+from autograder.errors import AutograderError
+
+MANIFEST_FILE = "assignment.json"
+FORMAT = 1
+
+
+class Manifest(Struct):
+    format: int
+    assignment: Assignment
+    expected: ExpectedValues
+
+
+def student_manifest(assignment: Assignment, expected: ExpectedValues) -> bytes:
+    public = replace(
+        assignment,
+        folder="",
+        settings=replace(assignment.settings, data=()),
+        questions=tuple(replace(q, rubric=(), model_answer="") for q in assignment.questions),
+        cells=tuple(
+            replace(cell, solution=None, place="", attachments={})
+            for cell in assignment.cells
+            if cell.template is not None
+        ),
+    )
+    values = ExpectedValues(format=expected.format, checksums={}, public=expected.public)
+    return msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, public, values)))
+
+
+def find_manifest(start: Path) -> Manifest:
+    """Looks in `start` and the folders above it."""
+    folders = [start.resolve(), *start.resolve().parents]
+    path = next((f / MANIFEST_FILE for f in folders if (f / MANIFEST_FILE).is_file()), None)
+    if path is None:
+        raise AutograderError(
+            f"There is no {MANIFEST_FILE} in {start.resolve()}. "
+            "Keep the notebook in the folder that student.zip unpacked to."
+        )
+    try:
+        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
+    except msgspec.DecodeError as error:
+        raise AutograderError(f"{path} is damaged ({error}). Take it from student.zip.") from error
+    if manifest.format > FORMAT:
+        raise AutograderError(f"{path} needs the newer ml-autograder that came in student.zip.")
+    manifest.assignment = replace(manifest.assignment, folder=str(path.parent))
+    return manifest

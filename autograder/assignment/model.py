@@ -1,0 +1,119 @@
+"""An assignment, as everything after loading sees it."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from autograder.assignment.settings import Settings
+from autograder.kernel.blanks import find_blanks
+from autograder.records.late import LatePolicy
+from autograder.records.outline import Outline, Question
+
+PUBLIC_CHECKS = Path("checks/public.py")
+HIDDEN_CHECKS = Path("checks/hidden.py")
+
+Role = Literal["provided", "heading", "answer", "check"]
+
+
+class MasterCell(Struct, frozen=True, kw_only=True):
+    """A cell in both of its forms. A form is None where that notebook leaves the cell out."""
+
+    id: str
+    kind: Literal["code", "markdown"]
+    template: str | None
+    solution: str | None
+    role: Role = "provided"
+    question: str | None = None
+    locked: bool = False
+    place: str = ""  # where the author finds it
+    attachments: dict[str, Any] = {}
+
+
+class Assignment(Struct, frozen=True, kw_only=True):
+    folder: str
+    name: str
+    settings: Settings
+    questions: tuple[Question, ...]  # points of autograded ones are known once checks are collected
+    cells: tuple[MasterCell, ...]
+    cell_seconds: dict[str, float] = {}  # questions that raise the limit
+
+    @property
+    def root(self) -> Path:
+        return Path(self.folder)
+
+    @property
+    def check_files(self) -> list[Path]:
+        paths = [self.root / PUBLIC_CHECKS, self.root / HIDDEN_CHECKS]
+        return [path for path in paths if path.exists()]
+
+    @property
+    def outline(self) -> Outline:
+        code = tuple(cell.template for cell in self.cells if cell.kind == "code" and cell.template)
+        return Outline(
+            name=self.name, title=self.settings.title, questions=self.questions, template_code=code
+        )
+
+    def question(self, name: str) -> Question:
+        return next(question for question in self.questions if question.name == name)
+
+    def seconds_allowed(self, question: str | None) -> float:
+        return self.cell_seconds.get(question or "", self.settings.limits.cell_seconds)
+
+    def files(self, folder: str) -> dict[str, str]:
+        """The files below a folder of the assignment: path from its root -> absolute path."""
+        found = {p.relative_to(self.root): p for p in sorted((self.root / folder).rglob("*"))}
+        return {
+            name.as_posix(): str(path)
+            for name, path in found.items()
+            if path.is_file() and not any(part.startswith((".", "__")) for part in name.parts)
+        }
+
+    @property
+    def provided_files(self) -> dict[str, str]:
+        """What the notebook finds in its working folder."""
+        return self.files("data")
+
+    def name_blank(self, label: str, question: str | None) -> str:
+        """Say that a blank is unfilled. `label` comes from the kernel: only ours are repeated."""
+        limit = self.question(question).number if question else len(self.questions)
+        holders = [
+            self.question(cell.question).number
+            for cell in self.cells
+            if cell.question and cell.kind == "code"
+            if any(blank.label == label for blank in find_blanks(cell.template or ""))
+        ]
+        if number := max((n for n in holders if n <= limit), default=0):
+            return f"{label} in question {number} is still ?"
+        return "A blank that this question needs is still ?"
+
+    def checksums(self) -> dict[str, str]:
+        """Of all that a reference run depends on."""
+        sources = [cell.solution for cell in self.cells if cell.kind == "code"]
+        return {
+            "master": hashlib.sha256(
+                msgspec.json.encode([self.settings.seed, sources])
+            ).hexdigest(),
+            "data": _checksum(self.provided_files | self.files("holdout")),
+            "checks": _checksum(self.files("checks")),
+        }
+
+    def fingerprint(self) -> str:
+        """Changes whenever an autograded result could."""
+        cells = tuple(replace(cell, place="") for cell in self.cells)
+        settings = replace(self.settings, late=LatePolicy())
+        timeless = replace(self, folder="", cells=cells, settings=settings)
+        return hashlib.sha256(msgspec.json.encode([timeless, self.checksums()])).hexdigest()
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _checksum(files: dict[str, str]) -> str:
+    each = {name: file_checksum(Path(path)) for name, path in files.items()}
+    return hashlib.sha256(msgspec.json.encode(each, order="sorted")).hexdigest()

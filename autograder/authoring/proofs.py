@@ -1,0 +1,87 @@
+"""The build grades its own notebooks, and stops unless each gets what it should."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+
+from autograder.assignment.model import Assignment
+from autograder.assignment.notebooks import Draft, solution_draft, template_draft
+from autograder.authoring.answers import Answer
+from autograder.errors import AssignmentError
+from autograder.grading.grader import Grader
+from autograder.grading.jobs import Job
+from autograder.grading.shortfalls import explain
+from autograder.records.results import SubmissionResult
+
+
+def prove(
+    grader: Grader, answers: Mapping[str, tuple[Answer, Draft]], report: Callable[[str], None]
+) -> None:
+    assignment = grader.assignment
+    graded = [question.name for question in assignment.questions if not question.written]
+    tried = {}
+    for name, (answer, draft) in answers.items():
+        if missing := answer.missing_modules:
+            report(f"answers/{name}.toml was not tried: {', '.join(missing)} is not installed.")
+        else:
+            tried[f"answers/{name}.toml"] = answer, draft
+
+    jobs = [Job(submission=grader.submission_of(n, draft)) for n, (_, draft) in tried.items()]
+    jobs.append(Job(submission=grader.submission_of("the template", template_draft(assignment))))
+    for name in graded:
+        alone = grader.submission_of(f"{name} left blank", solution_draft(assignment, [name]))
+        jobs.append(Job(submission=alone, only=(name,)))
+
+    faults = []
+    for result in grader.run(jobs):
+        if result.problem:
+            found = [f"could not be graded: {result.problem}"]
+        elif result.student_id in tried:
+            found = list(answer_faults(assignment, tried[result.student_id][0], result))
+        else:
+            found = list(_unearned_points(assignment, result))
+        faults += [f"\n{result.student_id}: {fault}" for fault in found]
+    if faults:
+        raise AssignmentError(
+            f"{assignment.name} does not grade as it should.{''.join(sorted(faults))}"
+        )
+    report(f"The template earns nothing, nor does any of {len(graded)} questions left blank alone.")
+    if tried:
+        report(f"Each of {len(tried)} other answers gets the outcome that it declares.")
+
+
+def answer_faults(
+    assignment: Assignment, answer: Answer, result: SubmissionResult
+) -> Iterator[str]:
+    for found in result.questions:
+        question, loss = assignment.question(found.name), answer.loses.get(found.name)
+        if question.written:
+            continue
+        lost = None if found.score is None else round(question.points - found.score, 2)
+        if lost is None:
+            fault = "breaks a check"
+        elif loss is None:
+            fault = f"loses {lost:g} points and should lose none" if lost else ""
+        elif not lost:
+            fault = "earns full marks and should not"
+        elif loss.points is not None and not math.isclose(lost, loss.points, abs_tol=0.011):
+            fault = f"loses {lost:g} points and should lose {loss.points:g}"
+        elif loss.says.lower() not in explain(found, for_staff=False).lower():
+            fault = f"is not told {loss.says!r}"
+        else:
+            fault = ""
+        if fault:
+            yield f"question {question.name} {fault}.\n{explain(found)}".rstrip()
+
+
+def _unearned_points(assignment: Assignment, result: SubmissionResult) -> Iterator[str]:
+    for found in result.questions:
+        place = next(cell.place for cell in assignment.cells if cell.question == found.name)
+        for check in found.checks:
+            if check.score:
+                yield (
+                    f"{check.id} gives {check.score:g} points for no work ({place}). Give question "
+                    f"{found.name} answer names of its own, or make this check require one that "
+                    "needs the answer."
+                )
+            elif check.status == "error":
+                yield f"{check.id} breaks on a blank answer ({place}):\n{check.staff_detail}"

@@ -1,0 +1,1 @@
+"""The pytest plugin that scores checks, and the helpers that checks are written with."""

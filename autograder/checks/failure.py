@@ -1,0 +1,35 @@
+"""How a check says that an answer is wrong."""
+
+from autograder.records.results import Feedback, Metric
+
+_LONGEST_TEXT = 800
+
+
+class Failure(AssertionError):
+    """`summary` and `hint` are shown even for a hidden check, so keep student text out of them."""
+
+    def __init__(
+        self,
+        summary: str,
+        *,
+        expected: str = "",
+        actual: str = "",
+        hint: str = "",
+        credit: float = 0,
+        safe_to_show: bool = False,
+    ) -> None:
+        self.feedback = Feedback(summary, shorten(expected), shorten(actual), hint)
+        self.credit = credit  # the share of the check's points that is still earned
+        self.safe_to_show = safe_to_show  # `expected` and `actual` give nothing hidden away
+        details = {"expected": self.feedback.expected, "actual": self.feedback.actual, "hint": hint}
+        lines = [f"{name}: {text}" for name, text in details.items() if text]
+        super().__init__("\n".join([summary, *lines]))
+
+
+def shorten(text: str) -> str:
+    text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
+    return text.encode(errors="replace").decode()  # lone surrogates cannot be stored
+
+
+# What the running check has measured. Checks run one at a time in a process.
+measured: list[Metric] = []

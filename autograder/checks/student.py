@@ -1,0 +1,204 @@
+"""The `student` fixture: a notebook's values, validated as they come through the door."""
+
+import inspect
+import math
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from autograder.checks.failure import Failure
+from autograder.execution.door import Door, Stopped
+from autograder.kernel import wire
+
+T = TypeVar("T")
+_NOT_FINITE_HINT = (
+    "Look for missing values in the input or a division by zero. If the loss grew while "
+    "training, the model diverged: lower the learning rate."
+)
+
+
+class Student:
+    """A student's notebook as it stood at the end of the check's question."""
+
+    def __init__(self, open_door: Callable[[], Door], name_blank: Callable[[str], str]) -> None:
+        self._open_door, self._name_blank = open_door, name_blank
+        self._door: Door | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        """A copy of plain data, an array, a tensor or a frame; a `Handle` to anything else."""
+        return self.ask(name, "get", name)
+
+    def number(self, name: str) -> float:
+        return as_number(self[name], name)
+
+    def text(self, name: str) -> str:
+        return _typed(self[name], str, name, "a string")
+
+    def frame(self, name: str) -> pd.DataFrame:
+        return _typed(self[name], pd.DataFrame, name, "a pandas DataFrame")
+
+    def array(self, name: str, *, finite: bool = True) -> NDArray[Any]:
+        """Numbers from a list, array, tensor, Series or DataFrame."""
+        return as_numbers(self[name], name, finite=finite)
+
+    def handle(self, name: str) -> "Handle":
+        """A model, function or other object, which stays in the student's kernel."""
+        return _typed(self[name], Handle, name, "a model, function or other object")
+
+    def call(self, name: str, /, *arguments: Any, **named: Any) -> Any:
+        return _typed(self[name], Handle, name, "a function")(*arguments, **named)
+
+    def predict(self, name: str, rows: Any, *, numeric: bool = True) -> NDArray[Any]:
+        """Call a function on raw rows. Returns one value for each row, as a flat array."""
+        what, result = f"The result of {name}", self.call(name, rows)
+        values = as_numbers(result, what) if numeric else _as_array(result, what)
+        if values.shape == () and len(rows) == 1:  # squeeze() on one row
+            values = values.reshape(1)
+        if values.shape not in [(len(rows),), (len(rows), 1)]:
+            raise Failure(
+                f"{name} does not return one value for each row.",
+                expected=f"{len(rows)} values",
+                actual=f"shape {values.shape}",
+            )
+        return values.reshape(-1)
+
+    def file(self, name: str) -> bytes:
+        """A file that the notebook wrote, by its path from the notebook's folder."""
+        return _typed(self.ask(name, "file", name), bytes, name, "a file")
+
+    def apply(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+        """Run a self-contained function in the kernel, where handles are the real objects.
+
+        Only its source crosses, so it imports what it needs and must hold no secret. It sees the
+        notebook's variables as the dictionary `notebook`.
+        """
+        source = textwrap.dedent(inspect.getsource(function))
+        what = next((a._path for a in arguments if isinstance(a, Handle)), "Your code")
+        return self.ask(what, "apply", source, function.__name__, arguments, named)
+
+    def ask(self, what: str, *request: Any) -> Any:
+        """One request to the kernel. `what` names its subject in any failure."""
+        self._door = self._door or self._open_door()
+        try:
+            reply = self._door.ask(
+                list(request), refer=_refer, resolve=lambda held: Handle(self, held, what)
+            )
+        except Stopped as stop:
+            hint = "Look for a loop that never ends, or for far more work than is needed."
+            raise Failure(f"{what} {stop} when the check used it.", hint=hint) from None
+        if "error" in reply:
+            raise self._failure(what, str(reply["error"]), str(reply.get("detail", "")))
+        return reply["value"]
+
+    def _failure(self, what: str, kind: str, detail: str) -> Failure:
+        if kind == "blank":
+            hint = "Replace the ? with your answer, then run that cell and those after it."
+            return Failure(self._name_blank(detail), hint=hint)
+        if kind == "missing":
+            hint = "Use exactly the name that the question asks for, and run the cell that sets it."
+            return Failure(f"{what} was not found.", hint=hint)
+        if kind == "unfinished":
+            summary = f"{what} is not ready, because a cell that it needs did not finish."
+            return Failure(summary, actual=detail, hint="Mend that cell first.")
+        if kind == "too_large":
+            return Failure(f"{what} is too large or too deeply nested to check.")
+        return Failure(f"{what} raised an error when the check used it.", actual=detail)
+
+
+class Handle:
+    """An object in the student's kernel. Calls, attributes, items and loops go to it there.
+
+    Calling a torch module moves the inputs to its device and precision, and runs it in evaluation
+    mode without gradients.
+    """
+
+    def __init__(self, student: Student, reference: wire.Reference, path: str) -> None:
+        self._student, self._reference, self._path = student, reference, path
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._student.ask(self._path, "call", self, arguments, named)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # NumPy and pytest probe for protocols
+            raise AttributeError(name)
+        return self._student.ask(f"{self._path}.{name}", "attribute", self, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._student.ask(f"{self._path}[{key!r}]", "item", self, key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(_typed(self._student.ask(self._path, "list", self), list, self._path, "a list"))
+
+    def __len__(self) -> int:
+        return _typed(self._student.ask(self._path, "length", self), int, self._path, "a sequence")
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<{type_name(self)}>"
+
+
+def type_name(value: Any) -> str:
+    """The name of the class that the value has in the notebook."""
+    return value._reference.type_name if isinstance(value, Handle) else type(value).__name__
+
+
+def as_number(value: Any, what: str) -> float:
+    if isinstance(value, np.ndarray | pd.Series | np.generic) and value.size == 1:
+        value = np.asarray(value).item()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise _wrong_type(value, what, "a number")
+    if abs(value) > 1e300 or math.isnan(value):
+        raise Failure(f"{what} is not a finite number.", actual=str(value), hint=_NOT_FINITE_HINT)
+    number: float = value
+    return number
+
+
+def as_numbers(value: Any, what: str, *, finite: bool = True) -> NDArray[Any]:
+    array = _as_array(value, what)
+    if array.dtype.kind not in "biuf":
+        try:
+            if array.dtype.kind != "O" or any(isinstance(item, str) for item in array.flat):
+                raise TypeError
+            array = array.astype(float)
+        except (TypeError, ValueError, OverflowError):
+            sample = ", ".join(map(repr, array.reshape(-1)[:5].tolist()))
+            raise Failure(f"{what} should hold only numbers.", actual=sample) from None
+    if finite and (bad := array.size - np.isfinite(array).sum()):
+        actual = f"{bad:,} of {array.size:,} values"
+        raise Failure(f"{what} holds NaN or infinity.", actual=actual, hint=_NOT_FINITE_HINT)
+    return array
+
+
+def _as_array(value: Any, what: str) -> NDArray[Any]:
+    kinds = (list, tuple, np.ndarray, np.generic, pd.Series, pd.DataFrame, pd.Index, int, float)
+    if not isinstance(value, kinds):
+        raise _wrong_type(value, what, "an array, tensor, Series or list")
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise Failure(f"{what} has rows of different lengths.") from None
+
+
+def _typed(value: Any, kind: type[T], what: str, description: str) -> T:
+    if not isinstance(value, kind):
+        raise _wrong_type(value, what, description)
+    return value
+
+
+def _wrong_type(value: Any, what: str, description: str) -> Failure:
+    hint = "Is a return statement missing, or did you keep the result of an in-place method?"
+    return Failure(
+        f"{what} should be {description}.",
+        actual="None" if value is None else type_name(value),
+        hint=hint if value is None else "",
+    )
+
+
+def _refer(value: Any) -> wire.Reference:
+    return value._reference if isinstance(value, Handle) else wire.refuse(value)

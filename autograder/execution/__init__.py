@@ -1,0 +1,1 @@
+"""Starting, driving and stopping kernels from the trusted side."""

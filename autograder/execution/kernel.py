@@ -1,0 +1,204 @@
+"""One running kernel, as the trusted side holds it: its cells, its door and its end."""
+
+import asyncio
+import contextlib
+import secrets
+import shutil
+import signal
+import socket
+import tempfile
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import nbformat
+import psutil
+
+from autograder.execution.client import CellRunner
+from autograder.execution.door import Stopped
+from autograder.execution.launcher import KernelSource
+from autograder.execution.watchdog import Watchdog
+from autograder.kernel import wire
+from autograder.kernel.launch import EXIT_CODE_FILE, Launch
+from autograder.records.limits import Limits
+from autograder.spawning import CAN_FORK, Line
+
+_CHANNELS = ["shell", "iopub", "stdin", "control", "hb"]
+_START_SECONDS = 120
+_GARBLED = "broke the connection to the grader"
+
+
+class StartError(Exception):
+    """The kernel never ran any of the student's code, so this is our failure."""
+
+
+class Kernel:
+    def __init__(self, source: KernelSource, files: Mapping[str, str], limits: Limits) -> None:
+        """`files` maps a path in the working folder to the file to copy there."""
+        self._cause: str | None = None
+        self._cleanup = contextlib.ExitStack()
+        try:
+            self._start(source, files, limits)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, Stopped):
+                raise StartError(f"The kernel {error} while starting.") from error
+            raise
+
+    def run_cell(self, cell: nbformat.NotebookNode, allowed_seconds: float) -> None:
+        self._complete(self._runner.run_cell(cell), allowed_seconds)
+
+    def door(self, allowed_seconds: float) -> "KernelDoor":
+        return KernelDoor(self, self._line, allowed_seconds)
+
+    def snapshot(self, allowed_seconds: float) -> "KernelDoor | None":
+        """A door to a fork of the kernel as it is now, or None where fork is unsafe."""
+        connection = self._line.connection
+        if (
+            not connection
+            or self.door(allowed_seconds).ask(["can_snapshot"]).get("value") is not True
+        ):
+            return None
+        ours, theirs = socket.socketpair()
+        line = Line.over(ours)
+        self._cleanup.callback(line.close)
+        with theirs, self.talking(allowed_seconds):
+            wire.send(self._line.writer, ["snapshot"])
+            if self._line.reader.read(1) != b".":
+                raise EOFError
+            socket.send_fds(connection, [b"."], [theirs.fileno()])
+            taken = wire.receive(self._line.reader) == {"value": None}
+        return KernelDoor(self, line, allowed_seconds) if taken else None
+
+    @property
+    def stopped(self) -> bool:
+        return self._cause is not None
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @contextlib.contextmanager
+    def talking(self, allowed_seconds: float) -> Any:
+        """Turns whatever goes wrong with the kernel into `Stopped`."""
+        try:
+            with self._watchdog.timing(allowed_seconds):
+                yield
+        except Exception as error:
+            broke_off = isinstance(error, EOFError | ConnectionError | Stopped)
+            self._stop("" if broke_off else _GARBLED)
+            self._wait_for_end()
+            raise Stopped(self._cause or self._how_it_ended()) from error
+
+    def _start(self, source: KernelSource, files: Mapping[str, str], limits: Limits) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="autograder-"))
+        self._cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._line = source.spawner().spawn()
+        self._cleanup.callback(self._line.close)
+        box = _fill_box(self._folder / "box", files)
+        connection = _new_connection(box)
+        launch = Launch(
+            folder=str(self._folder),
+            isolation=source.isolation,
+            protected=list(source.protected),
+            gpu=source.device != "cpu" and Path("/dev/nvidiactl").exists(),
+            disk_bytes=int(limits.disk_mb * 2**20),
+            connection=connection,
+        )
+        if not (pid := self._line.reader.readline()):
+            raise StartError("The process that starts kernels has ended.")
+        self._process = psutil.Process(int(pid))
+        self._loop = asyncio.SelectorEventLoop()
+        self._ended = self._loop.create_future()
+        self._cleanup.callback(self._loop.close)
+        self._cleanup.callback(self._wait_for_end)
+        self._cleanup.callback(self._stop, "")
+        self._watchdog = Watchdog(self._process, box, limits, self._stop)
+        self._cleanup.callback(self._watchdog.close)
+        with self.talking(_START_SECONDS):
+            self._line.writer.write(msgspec.json.encode(launch) + b"\n")
+            self._line.writer.flush()
+            self._runner = CellRunner(connection)
+            self._cleanup.callback(lambda: self._loop.run_until_complete(self._runner.disconnect()))
+            greeting = wire.receive(self._line.reader)
+        if "error" in greeting:
+            raise StartError(greeting["detail"])
+        self._complete(self._runner.connect(), _START_SECONDS)
+
+    def _complete(self, work: Coroutine[Any, Any, None], allowed_seconds: float) -> None:
+        task = self._loop.create_task(work)
+        with self.talking(allowed_seconds):
+            either = asyncio.wait([task, self._ended], return_when=asyncio.FIRST_COMPLETED)
+            self._loop.run_until_complete(either)
+            if not task.done():
+                raise EOFError
+            task.result()
+
+    def _stop(self, cause: str) -> None:
+        """Also called from the watchdog's thread. An empty cause is worked out afterwards."""
+        if self._cause is not None:
+            return
+        self._cause = cause
+        with contextlib.suppress(psutil.Error):
+            if not CAN_FORK:  # on Linux the keeper does this, and misses none
+                for child in self._process.children(recursive=True):
+                    child.kill()
+            self._process.terminate()
+        with contextlib.suppress(RuntimeError):  # the loop has just been closed
+            self._loop.call_soon_threadsafe(self._ended.set_result, None)
+
+    def _wait_for_end(self) -> None:
+        """The line closes when the last process has gone."""
+        with contextlib.suppress(OSError):
+            while self._line.reader.read(1 << 16):
+                pass
+        with contextlib.suppress(psutil.Error):
+            self._process.wait(0)  # reaps a cold kernel
+
+    def _how_it_ended(self) -> str:
+        record = self._folder / EXIT_CODE_FILE
+        code = int(record.read_text() or 0) if record.exists() else 0
+        if code < 0:
+            return f"crashed Python ({signal.strsignal(-code)})"
+        return "made Python exit"
+
+
+@dataclass
+class KernelDoor:
+    kernel: Kernel
+    line: Line
+    allowed_seconds: float
+
+    def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:
+        message = wire.pack(request, hooks.pop("refer", wire.refuse))  # errors here are the check's
+        with self.kernel.talking(self.allowed_seconds):
+            self.line.writer.writelines(message)
+            self.line.writer.flush()
+            reply = wire.receive(self.line.reader, **hooks)
+            if not isinstance(reply, dict) or not ("value" in reply or "error" in reply):
+                raise wire.WireError("not a reply")
+            return reply
+
+
+def _fill_box(box: Path, files: Mapping[str, str]) -> Path:
+    for name in ("work", "home", "tmp"):
+        (box / name).mkdir(parents=True)
+    for name, origin in files.items():
+        target = box / "work" / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(origin, target)
+    return box
+
+
+def _new_connection(box: Path) -> dict[str, Any]:
+    if CAN_FORK:
+        address, ports = {"transport": "ipc", "ip": str(box / "socket")}, [1, 2, 3, 4, 5]
+    else:
+        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in _CHANNELS]
+        address = {"transport": "tcp", "ip": "127.0.0.1"}
+        ports = [listener.getsockname()[1] for listener in listeners]
+        for listener in listeners:
+            listener.close()
+    named = {f"{channel}_port": port for channel, port in zip(_CHANNELS, ports, strict=True)}
+    return {**address, **named, "key": secrets.token_hex(16)}

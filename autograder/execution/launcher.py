@@ -1,0 +1,53 @@
+"""Where kernels come from, and the environment that they all share."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from autograder.kernel.devices import DEVICE_VARIABLE
+from autograder.kernel.launch import Isolation
+from autograder.spawning import Spawner
+
+# Nothing else is passed on, since any other variable may hold a secret.
+_PASSED_ON = {
+    *("PATH", "HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR"),
+    *("LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONUSERBASE", "CUDA_VISIBLE_DEVICES"),
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND"),
+}
+_THREAD_POOLS = ["OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA"]
+_PINNED = {
+    **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "LOKY_MAX_CPU_COUNT": "1",  # what n_jobs=-1 means
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # looks for a GPU without spoiling a later fork
+}
+
+
+class KernelSource(Struct, frozen=True, kw_only=True):
+    """All that a process needs to start a kernel."""
+
+    isolation: Isolation
+    protected: tuple[str, ...] = ()
+    device: str = "auto"
+    parent_fd: int | None = None  # None starts kernels cold
+
+    def spawner(self, preload: Iterable[str] = ()) -> Spawner:
+        passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
+        environment = passed | _PINNED | _FIXED | {DEVICE_VARIABLE: self.device}
+        if self.device == "cpu":
+            environment["CUDA_VISIBLE_DEVICES"] = ""
+        return Spawner("autograder.kernel", " ".join(preload), environment, (), self.parent_fd)
+
+
+def single_threaded_environment() -> dict[str, str]:
+    """This process's environment, for a trusted parent that must be able to fork."""
+    return {**os.environ, **_PINNED, "PYTHONHASHSEED": "0"}

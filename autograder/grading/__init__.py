@@ -1,0 +1,1 @@
+"""Grading one submission, and handing many to parallel workers."""

@@ -1,0 +1,44 @@
+"""The software that grades, and the part of it that an assignment's kernels import."""
+
+import ast
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+import autograder
+from autograder.assignment.model import Assignment
+
+_IMPORT = re.compile(r"^[ \t]*((?:import|from) [\w., ]+)", re.MULTILINE)
+
+
+def environment_fingerprint() -> str:
+    """Changes with Python, any installed package, or our own code."""
+    installed = sorted(info.name for entry in sys.path for info in Path(entry).glob("*.dist-info"))
+    digest = hashlib.sha256(repr([sys.version, sorted(set(installed))]).encode())
+    for package in ("assignment", "checks", "execution", "grading", "kernel"):
+        for path in sorted(Path(autograder.__path__[0], package).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def modules_to_preload(assignment: Assignment) -> list[str]:
+    """What the template imports. Of the solution's imports, only top packages: more is a hint."""
+    code = [cell for cell in assignment.cells if cell.kind == "code"]
+    provided = _imports("\n".join(cell.template or "" for cell in code))
+    solved = _imports("\n".join(cell.solution or "" for cell in code))
+    return list(dict.fromkeys([*provided, *(name.partition(".")[0] for name in solved)]))
+
+
+def _imports(source: str) -> list[str]:
+    names = []
+    for line in _IMPORT.findall(source):
+        try:
+            statement = ast.parse(line + " _" if line.rstrip().endswith("import") else line).body[0]
+        except SyntaxError:
+            continue
+        if isinstance(statement, ast.Import):
+            names += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and statement.module:
+            names += [statement.module, *(f"{statement.module}.{a.name}" for a in statement.names)]
+    return names

@@ -1,0 +1,145 @@
+"""The coordinator: keeps the warm parents, and hands each submission to a worker of its own."""
+
+import contextlib
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec.structs import replace
+
+from autograder.assignment.expected import ExpectedValues, read_expected, start_recording
+from autograder.assignment.model import Assignment
+from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
+from autograder.errors import AssignmentError, AutograderError
+from autograder.execution.launcher import KernelSource, single_threaded_environment
+from autograder.grading.capacity import default_jobs
+from autograder.grading.environment import modules_to_preload
+from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
+from autograder.grading.shortfalls import require_full_marks
+from autograder.records.outline import Outline
+from autograder.records.results import SubmissionResult
+from autograder.records.submission import Submission
+from autograder.spawning import Spawner
+
+_REPLY = msgspec.json.Decoder(Prepared | Graded | Refused)
+
+
+class Grader:
+    """A context manager. `protect` lists folders, beside the assignment's, to keep unreadable."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        *,
+        jobs: int | None = None,
+        sandbox: bool = True,
+        device: str = "auto",
+        protect: Sequence[Path] = (),
+        warm: bool = True,
+        expected: ExpectedValues | None = None,
+    ) -> None:
+        self.assignment, self._expected = assignment, expected
+        self._jobs, self._sandbox, self._warm = jobs or default_jobs(), sandbox, warm
+        protected = tuple(str(path.resolve()) for path in (assignment.root, *protect))
+        self.kernels = KernelSource(isolation="none", protected=protected, device=device)
+        self._drafts = itertools.count()
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as cleanup:
+            self._threads = cleanup.enter_context(ThreadPoolExecutor(self._jobs))
+            self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+            self._start_parents(cleanup)
+            prepared = self._ask(Prepare(self.kernels, self._sandbox))
+            if not isinstance(prepared, Prepared):
+                raise AutograderError("The grading process ended while it loaded the checks.")
+            self.assignment = prepared.assignment
+            self.kernels = replace(self.kernels, isolation=prepared.isolation)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def outline(self) -> Outline:
+        return self.assignment.outline
+
+    @property
+    def expected(self) -> ExpectedValues:
+        self._expected = self._expected or read_expected(self.assignment)
+        if self._expected is None:
+            self.run_solution()
+        assert self._expected
+        return self._expected
+
+    def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]:
+        """Yields each result as it is ready."""
+        return self.run(Job(submission=submission) for submission in submissions)
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[SubmissionResult]:
+        expected = self.expected
+        started = (self._threads.submit(self._run_one, job, expected) for job in jobs)
+        pending = set(itertools.islice(started, 2 * self._jobs))  # so that no worker waits for us
+        while pending:
+            done, pending = wait(pending, return_when=FIRST_COMPLETED)
+            pending.update(itertools.islice(started, len(done)))
+            yield from (future.result().result for future in done)
+
+    def run_solution(self) -> SubmissionResult:
+        """Record the expected values afresh. The solution must earn full marks."""
+        job = Job(submission=self.submission_of("solution", solution_draft(self.assignment)))
+        graded = self._run_one(job, start_recording(self.assignment))
+        require_full_marks(self.assignment, graded.result)
+        assert graded.recorded
+        self._expected = replace(graded.recorded, recording=False)
+        return graded.result
+
+    def submission_of(self, name: str, draft: Draft) -> Submission:
+        """One of the instructor's own notebooks, ready to be graded."""
+        path = self._scratch / f"{next(self._drafts)}.ipynb"
+        path.write_bytes(to_notebook(draft))
+        return Submission(student_id=name, notebook=str(path))
+
+    def _start_parents(self, cleanup: contextlib.ExitStack) -> None:
+        shared = []
+        if self._warm:
+            parent = self.kernels.spawner(modules_to_preload(self.assignment))
+            cleanup.callback(parent.close)
+            parent.warm_up()
+            self.kernels = replace(self.kernels, parent_fd=parent.parent_fd)
+            shared = [] if parent.parent_fd is None else [parent.parent_fd]
+        description = self._scratch / "assignment.json"
+        description.write_bytes(msgspec.json.encode(self.assignment))
+        environment = single_threaded_environment()
+        self._workers = Spawner("autograder.grading.worker", str(description), environment, shared)
+        cleanup.callback(self._workers.close)
+        cleanup.callback(self._threads.shutdown, wait=False, cancel_futures=True)
+        self._workers.warm_up()
+
+    def _run_one(self, job: Job, expected: ExpectedValues) -> Graded:
+        reply = self._ask(Grade(job, self.kernels, expected))
+        if isinstance(reply, Graded):
+            return reply
+        student_id, problem = (
+            job.submission.student_id,
+            "The grading process ended without a result.",
+        )
+        return Graded(
+            SubmissionResult(student_id=student_id, status="grader_error", problem=problem)
+        )
+
+    def _ask(self, request: Prepare | Grade) -> Prepared | Graded | None:
+        try:
+            with contextlib.closing(self._workers.spawn()) as line:
+                line.writer.write(msgspec.json.encode(request) + b"\n")
+                line.writer.flush()
+                reply: Prepared | Graded | Refused = _REPLY.decode(line.reader.readline())
+        except (OSError, msgspec.DecodeError, RecursionError):
+            return None
+        if isinstance(reply, Refused):
+            raise AssignmentError(reply.message)
+        return reply

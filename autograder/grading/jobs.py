@@ -1,0 +1,43 @@
+"""What the coordinator and a worker say to each other."""
+
+from msgspec import Struct
+
+from autograder.assignment.expected import ExpectedValues
+from autograder.assignment.model import Assignment
+from autograder.execution.launcher import KernelSource
+from autograder.kernel.launch import Isolation
+from autograder.records.results import SubmissionResult
+from autograder.records.submission import Submission
+
+
+class Job(Struct, kw_only=True):
+    submission: Submission
+    seed: int | None = None  # in place of the assignment's
+    only: tuple[str, ...] | None = None  # grade just these questions, and stop after them
+
+
+class Prepare(Struct, tag=True):
+    """Collect the checks and, if asked, find a sandbox."""
+
+    kernels: KernelSource
+    sandbox: bool
+
+
+class Grade(Struct, tag=True):
+    job: Job
+    kernels: KernelSource
+    expected: ExpectedValues
+
+
+class Prepared(Struct, tag=True):
+    assignment: Assignment  # now with points
+    isolation: Isolation
+
+
+class Graded(Struct, tag=True):
+    result: SubmissionResult
+    recorded: ExpectedValues | None = None
+
+
+class Refused(Struct, tag=True):
+    message: str

@@ -1,0 +1,52 @@
+"""What will be run for one submission: its cells, once adapted, and where the questions are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from autograder.assignment.model import Assignment, MasterCell
+from autograder.grading.layout import Span, find_questions
+from autograder.grading.reading import SubmittedCell
+from autograder.records.results import Cell
+
+
+@dataclass
+class Plan:
+    cells: list[Cell]
+    spans: dict[str, Span]
+    files: dict[str, str]  # path in the working folder -> the file to copy there
+    seed: int | None  # None leaves seeding to the notebook
+    adaptations: list[str] = field(default_factory=list)
+
+
+def make_plan(
+    assignment: Assignment, submitted: Sequence[SubmittedCell], helpers: dict[str, str], seed: int
+) -> Plan:
+    spans = find_questions(assignment, submitted)
+    owners = {i: name for name, span in spans.items() for i in range(span.start, span.end)}
+    provided = {(cell.template or "").strip() for cell in assignment.cells}
+    cells = [
+        Cell(
+            number=index + 1,
+            kind="code" if cell.kind == "code" else "markdown",
+            source=cell.source,
+            question=owners.get(index),
+            provided=cell.source.strip() in provided,
+        )
+        for index, cell in enumerate(submitted)
+    ]
+    plan = Plan(cells, spans, helpers | assignment.provided_files, seed)
+    for locked in (cell for cell in assignment.cells if cell.locked):
+        _restore(locked, submitted, plan)
+    return plan
+
+
+def _restore(locked: MasterCell, submitted: Sequence[SubmittedCell], plan: Plan) -> None:
+    original = locked.template or ""
+    notice = next(line for line in original.splitlines() if line.startswith("# Locked"))
+    by_id = [index for index, cell in enumerate(submitted) if locked.id in cell.ids]
+    by_notice = [i for i, cell in enumerate(submitted) if notice in cell.source.splitlines()]
+    matches = [plan.cells[index] for index in by_id + by_notice]
+    if matches and not any(c.kind == "code" and c.source.strip() == original for c in matches):
+        cell = matches[0]
+        cell.kind, cell.source, cell.provided = "code", original, True
+        plan.adaptations.append(f"Cell {cell.number} is locked, so its original was run.")

@@ -1,0 +1,32 @@
+"""Telling an instructor why one of their own notebooks lost points."""
+
+from autograder.assignment.model import Assignment
+from autograder.errors import AssignmentError
+from autograder.records.results import QuestionResult, SubmissionResult
+
+
+def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None:
+    if result.problem:
+        raise AssignmentError(f"The solution could not be graded: {result.problem}")
+    solved = [cell for cell in assignment.cells if cell.solution is not None]
+    for cell in result.cells:
+        if cell.problem:
+            place = solved[cell.number - 1].place
+            raise AssignmentError(f"{place}: this cell of the solution failed. {cell.problem}")
+    lost = [
+        f"\nquestion {question.name}:\n{explain(question)}"
+        for question in result.questions
+        if any(check.status != "passed" for check in question.checks)
+    ]
+    if lost:
+        raise AssignmentError(f"{assignment.name}: the solution loses points.{''.join(lost)}")
+
+
+def explain(question: QuestionResult, *, for_staff: bool = True) -> str:
+    lines = list(question.notes)
+    for check in question.checks:
+        if feedback := check.feedback:
+            told = [feedback.summary, feedback.expected, feedback.actual, feedback.hint]
+            detail = check.staff_detail if for_staff else ""
+            lines.append(f"{check.id}: {detail or ' | '.join(filter(None, told))}")
+    return "\n".join(f"  {line}" for line in lines)

@@ -1,0 +1,123 @@
+"""A stock IPython kernel, with the door served from its main thread between cells."""
+
+import asyncio
+import importlib
+import os
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from ipykernel.kernelapp import IPKernelApp
+from traitlets.config import Config
+
+import autograder
+from autograder.kernel import streams, wire
+from autograder.kernel.devices import pick_device
+from autograder.kernel.door import Door
+from autograder.kernel.progress import Progress
+from autograder.kernel.seeds import Seeds
+from autograder.kernel.snapshots import Snapshots
+from autograder.spawning import CAN_FORK, Line
+
+# Nobody debugs a grading kernel, and debugpy is slow to import.
+sys.modules["debugpy"] = None  # type: ignore[assignment]
+importlib.import_module("ipykernel.debugger")
+del sys.modules["debugpy"]
+
+
+def run_kernel(line: Line, box: Path, connection: dict[str, Any]) -> None:
+    """`box` holds the only folders that the notebook may write to."""
+    _move_into(box)
+    app = _start_app(box, connection)
+    shell: Any = app.shell
+    shell.events.register("pre_run_cell", streams.renew_allowance)
+    if CAN_FORK:
+        os.register_at_fork(after_in_child=streams.use_plain_streams)
+    if "matplotlib.pyplot" in sys.modules:  # it was imported before there was a shell to tell
+        from matplotlib_inline import backend_inline
+
+        backend_inline.configure_inline_support(shell, "inline")
+        sys.modules["matplotlib"].interactive(True)
+    setattr(autograder, "check", lambda *_: None)  # noqa: B010  (the checks run outside)
+
+    progress, seeds = Progress(), Seeds()
+    progress.watch(shell)
+    door = Door(shell.user_ns, progress)
+    threading.Thread(
+        target=_relay, args=(door, line, asyncio.get_event_loop()), name="door", daemon=True
+    ).start()
+    snapshots = Snapshots(door, line, box / "work")
+
+    def begin_question(seed: int | None) -> None:
+        progress.begin_question()
+        if seed is not None:
+            seeds.reset(seed)
+
+    door.operations |= {
+        "begin_question": begin_question,
+        "seed": seeds.reset,
+        "note_skipped": progress.note_skipped,
+        "can_snapshot": snapshots.is_safe,
+        "snapshot": snapshots.take,
+        "device": lambda: pick_device() if "torch" in sys.modules else "cpu",
+    }
+    wire.send(line.writer, {"value": "ready"})
+    app.start()
+
+
+def _move_into(box: Path) -> None:
+    os.chdir(box / "work")
+    home, scratch = str(box / "home"), str(box / "tmp")
+    os.environ.update(HOME=home, USERPROFILE=home, TMPDIR=scratch, TEMP=scratch, TMP=scratch)
+    os.environ["IPYTHONDIR"] = str(box / "home")
+    tempfile.tempdir = None
+
+
+def _start_app(box: Path, connection: dict[str, Any]) -> IPKernelApp:
+    config = Config()
+    config.HistoryManager.enabled = False
+    config.Session.key = connection.pop("key").encode()
+    if connection["transport"] == "ipc":
+        connection["ip"] = str(box / "socket")
+    app: IPKernelApp = _App.instance(
+        config=config,
+        connection_file=str(box / "connection.json"),
+        outstream_class="autograder.kernel.streams.CappedStream",
+        log_level="CRITICAL",
+        **connection,
+    )
+    app.initialize([])
+    sys.path.insert(0, "")  # the kernel adds no folder of its own under `python -P`
+    return app
+
+
+class _App(IPKernelApp):
+    """Leaves out what only a person at a front end needs."""
+
+    def load_config_file(self, *_: Any, **__: Any) -> None:
+        """This machine's IPython settings must not change a grade."""
+
+    def init_heartbeat(self) -> None:
+        """The trusted side watches the process itself."""
+
+    def write_connection_file(self, **_: Any) -> None:
+        """The trusted side chose the addresses."""
+
+
+def _relay(door: Door, line: Line, loop: asyncio.AbstractEventLoop) -> None:
+    """Student code expects the main thread, so this thread only waits for the next request."""
+    answered = threading.Semaphore(0)
+
+    def answer() -> None:
+        try:
+            door.answer(line.reader, line.writer)
+        except BaseException:
+            os._exit(1)  # the line is out of step
+        answered.release()
+
+    while line.reader.peek(1):  # type: ignore[attr-defined]
+        loop.call_soon_threadsafe(answer)
+        answered.acquire()
+    os._exit(0)

@@ -1,0 +1,65 @@
+"""The process that stays outside a kernel's sandbox, and ends all that the kernel started."""
+
+import contextlib
+import os
+import select
+import signal
+from pathlib import Path
+
+import psutil
+
+from autograder.kernel.launch import EXIT_CODE_FILE
+from autograder.kernel.sandbox import linux
+from autograder.spawning import Line
+
+
+def fork_kept_child(line: Line, folder: Path) -> None:
+    """Returns in the child. The parent waits for its end, for SIGTERM or for `line` to close."""
+    linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that no orphan escapes
+    record = (folder / EXIT_CODE_FILE).open("w")
+    wakeups, wake = os.pipe()
+    for number in (signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, lambda received, _: os.write(wake, bytes([received])))
+    child = os.fork()
+    if child == 0:
+        for number in (signal.SIGTERM, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_DFL)
+        record.close()
+        os.close(wakeups)
+        os.close(wake)
+        os.setsid()
+        return
+    try:
+        if (status := _wait(child, line, wakeups)) is not None:
+            record.write(str(os.waitstatus_to_exitcode(status)))
+            record.close()
+    finally:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _kill_descendants(child)
+        os._exit(0)
+
+
+def _wait(child: int, line: Line, wakeups: int) -> int | None:
+    events = select.poll()
+    events.register(wakeups, select.POLLIN)
+    events.register(line.reader, select.POLLRDHUP)
+    while all(fd == wakeups for fd, _ in events.poll()):
+        if signal.SIGTERM in os.read(wakeups, 4096):
+            break
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                return ended[1]
+    return None
+
+
+def _kill_descendants(child: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child, signal.SIGKILL)
+    with contextlib.suppress(ChildProcessError):  # raised once no child is left
+        while True:
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            os.wait()
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass

@@ -1,0 +1,69 @@
+"""`check("question")` in a running notebook: the same checks, against the live namespace."""
+
+import io
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+
+from autograder.assignment.manifest import Manifest, find_manifest
+from autograder.checks.plugin import Scoring
+from autograder.checks.session import run_checks, with_checks
+from autograder.errors import AutograderError
+from autograder.kernel import wire
+from autograder.kernel.door import Door
+from autograder.kernel.progress import Progress
+from autograder.records.results import QuestionResult
+from autograder.reports.inline import inline_result
+
+_progress = Progress()
+_start_folder = Path.cwd()  # the notebook may change folder later
+if (_shell := get_ipython()) is not None:
+    _progress.watch(_shell)
+
+
+def check(question: str) -> None:
+    """Run a question's public checks on the notebook's variables, and show the result."""
+    manifest = _manifest()
+    assignment = manifest.assignment
+    names = [known.name for known in assignment.questions if not known.written]
+    if question not in names:
+        raise AutograderError(f"There is no question {question!r}. There are: {', '.join(names)}.")
+    scoring = Scoring(assignment)
+    scoring.begin(_LiveNamespace(), manifest.expected)
+    with_checks(scoring, lambda: run_checks(scoring, [question]))
+    result = QuestionResult(name=question, score=None, checks=scoring.results_of(question))
+    display(inline_result(assignment.question(question), result), raw=True)
+
+
+@cache
+def _manifest() -> Manifest:
+    try:
+        return find_manifest(Path.cwd())
+    except AutograderError:
+        return find_manifest(_start_folder)
+
+
+class _LiveNamespace:
+    """Values still cross the wire, so that checks see what they will see when grading."""
+
+    def __init__(self) -> None:
+        namespace = _shell.user_ns if _shell else vars(sys.modules["__main__"])
+        self._door = Door(namespace, _progress)
+
+    def position(self, question: str) -> int:
+        return 0
+
+    def door(self, question: str, hidden: bool) -> "_LiveNamespace":
+        return self
+
+    def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:
+        asked, answered = io.BytesIO(b"".join(wire.pack(request, hooks["refer"]))), io.BytesIO()
+        self._door.answer(asked, answered)
+        answered.seek(0)
+        reply: dict[str, Any] = wire.receive(answered, hooks["resolve"])
+        return reply

@@ -1,0 +1,33 @@
+"""The result of `autograder check`, as a terminal shows it."""
+
+from rich.console import Console
+from rich.text import Text
+
+from autograder.records.outline import Outline
+from autograder.records.results import SubmissionResult
+from autograder.reports import wording
+from autograder.reports.inline import inline_result
+
+_COLOURS = {"passed": "green", "partial": "yellow", "failed": "red", "error": "yellow"}
+
+
+def print_result(outline: Outline, result: SubmissionResult) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    for question, found in zip(outline.questions, result.questions, strict=True):
+        if question.written:
+            state = "answered" if found.answer_cells else "not answered yet"
+            text = Text(f"Question {question.number}: {question.title} (written, {state})")
+        else:
+            text = Text(inline_result(question, found)["text/plain"])
+            text.append("".join(f"\n  Note: {n}" for n in found.notes if n not in text.plain))
+        text.highlight_regex(r"\A.*", "bold")
+        for status, colour in _COLOURS.items():
+            text.highlight_regex(rf"(?m)^  {wording.SYMBOLS[status]}", colour)
+        console.print(text, end="\n\n")
+    for adaptation in result.adaptations:
+        console.print(Text(adaptation))
+    graded = [q for q in outline.questions if not q.written]
+    earned = sum(check.score for question in result.questions for check in question.checks)
+    public = sum(q.points - q.hidden_points for q in graded)
+    hidden = wording.hidden_notice(sum(q.hidden_points for q in graded))
+    console.print(Text(f"Public checks: {earned:g} of {public:g} points. {hidden}", "bold"))
