@@ -6,6 +6,7 @@ from autograder.assignment.data import verify_data
 from autograder.assignment.master import Master
 from autograder.assignment.model import HIDDEN_CHECKS, PUBLIC_CHECKS, Assignment
 from autograder.assignment.settings import SETTINGS_FILE, Settings, read_toml
+from autograder.assignment.wording import setup_cell
 from autograder.errors import AssignmentError
 
 _MASTERS = ["master.ipynb", "master.py", "master.md"]
@@ -18,7 +19,7 @@ def load_assignment(path: Path) -> Assignment:
     if len(masters) != 1:
         raise AssignmentError(f"{path} must hold exactly one of {', '.join(_MASTERS)}.")
     verify_data(path, settings)
-    master = Master(masters[0])
+    master = Master(masters[0], setup_cell(root.name, settings))
     assignment = Assignment(
         folder=str(root),
         name=root.name,

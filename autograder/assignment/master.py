@@ -39,14 +39,14 @@ class QuestionSettings(Struct, kw_only=True, forbid_unknown_fields=True):
 class Master:
     """Reads the cells in order, keeping track of the blocks that raw cells open and close."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, setup_cell: str) -> None:
         self.questions: list[Question] = []
         self.cells: list[MasterCell] = []
         self.cell_seconds: dict[str, float] = {}
         self._blocks: list[str] = []
         self._ids: Counter[str] = Counter()
         self._place = str(path)
-        self._add("code", wording.SETUP_CELL, wording.SETUP_CELL)
+        self._add("code", setup_cell, setup_cell, name="setup")
         for number, cell in enumerate(read_cells(path), 1):
             self._place = self._cell_place = f"{path}, cell {number}"
             if self._blocks:

@@ -2,12 +2,16 @@
 
 import re
 
+from autograder.assignment.settings import Settings
 from autograder.records.outline import Question
 
-SETUP_CELL = "from autograder import check"
 WRITTEN_PLACEHOLDER = "*Write your answer here, in place of this line.*"
 HEADING_MARKER = re.compile(r"<!--\s*question:\s*([\w.-]+)\s*-->")
 CHECK_CALL = re.compile(r"""^[ \t]*(?:\w+\.)?check\(\s*["']([\w.-]+)["']\s*\)""", re.MULTILINE)
+
+
+def setup_cell(name: str, settings: Settings) -> str:
+    return "from autograder import check"
 
 
 def heading_text(question: Question) -> str:

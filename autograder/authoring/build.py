@@ -11,10 +11,11 @@ from autograder.assignment.load import load_assignment, load_settings
 from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
+from autograder.authoring.bundles import write_bundles
 from autograder.authoring.course_copies import update_course_copies
 from autograder.authoring.leaks import require_no_leak
 from autograder.authoring.proofs import prove
-from autograder.authoring.student_bundle import student_files, student_zip
+from autograder.authoring.student_bundle import student_files
 from autograder.grading.grader import Grader
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
@@ -60,7 +61,7 @@ def build(
     for name, content in samples.items():
         write_if_changed(folder / "samples" / f"{name}.ipynb", content)
     write_if_changed(folder / notebook, received[notebook])
-    write_if_changed(folder / "student.zip", student_zip(loaded, received))
+    write_bundles(loaded, expected, received, solved, folder, report)
     update_course_copies(loaded, received, solution, read_expected(loaded) is None)
     write_if_changed(loaded.root / EXPECTED_FILE, expected.to_json())
     return Build(
