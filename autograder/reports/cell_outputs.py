@@ -23,6 +23,12 @@ def render(outputs: Iterable[Any]) -> Markup:
     return Markup("").join(_output(output) for output in outputs if isinstance(output, dict))
 
 
+def tell(outputs: Iterable[Any], problem: str) -> bool:
+    """Whether an error among the outputs already says what a cell's `problem` does."""
+    errors = (_text(output.get("evalue")) for output in outputs if isinstance(output, dict))
+    return any(message and problem.endswith(message) for message in errors)
+
+
 def _output(output: dict[str, Any]) -> Markup:
     kind, data = output.get("output_type"), output.get("data")
     if kind == "stream":

@@ -67,7 +67,8 @@ def tally_questions(outline: Outline, grades: Sequence[Grade]) -> list[QuestionT
     for index, question in enumerate(outline.questions):
         scores = [grade.questions[index].score for grade in grades if grade.score is not None]
         given = [score for score in scores if score is not None]
-        mean = fmean(given) if given else None
+        # Until most are marked, the few scores are mainly those of empty answers.
+        mean = fmean(given) if 2 * len(given) > len(scores) else None
         own = list(checks[question.name].values())
         found.append(QuestionTally(question, mean, len(scores) - len(given), own))
     return found
@@ -82,7 +83,10 @@ def common_mistakes(outline: Outline, grades: Sequence[Grade]) -> list[Mistake]:
             mistake = found.setdefault((question.name, summary), Mistake(question, summary, []))
             if not mistake.grades or mistake.grades[-1] is not grade:
                 mistake.grades.append(grade)
-    return sorted(found.values(), key=lambda mistake: -len(mistake.grades))
+    # Among equally common ones, a good student's slip says more than an untouched notebook.
+    return sorted(
+        found.values(), key=lambda m: (-len(m.grades), -max(g.score or 0 for g in m.grades))
+    )
 
 
 def metric_spreads(outline: Outline, grades: Sequence[Grade]) -> list[Spread]:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from autograder.records.grades import Grade, QuestionGrade
 from autograder.records.outline import Outline, Question
 from autograder.records.results import Cell, QuestionResult
 from autograder.reports import pages
+from autograder.reports.tokens import has_blank
 
 
 class Section(NamedTuple):
@@ -37,10 +40,14 @@ def sections(outline: Outline, grade: Grade, cells: Sequence[Cell]) -> list[Sect
             if cell.number in result.answer_cells
             or (cell.question == question.name and _worth_showing(cell))
         ]
+        said = {check.feedback.summary for check in result.checks if check.feedback}
+        result = replace(result, notes=tuple(note for note in result.notes if note not in said))
         found.append(Section(question, scored, result, own))
     return found
 
 
 def _worth_showing(cell: Cell) -> bool:
-    is_lesson_text = cell.kind == "markdown" and cell.provided
-    return bool(cell.source.strip()) and not is_lesson_text
+    if not cell.provided:
+        return bool(cell.source.strip())
+    # The instructor's own cells matter where they show something or still wait to be filled in.
+    return cell.kind == "code" and bool(cell.outputs or cell.problem or has_blank(cell.source))

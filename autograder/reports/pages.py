@@ -42,6 +42,7 @@ def prepare(templates: Environment) -> Environment:
     templates.auto_reload = False
     templates.undefined = StrictUndefined
     templates.globals.update(asset=asset, script_hash=script_hash, percent=_percent)
+    templates.tests.update(telling=cell_outputs.tell)
     templates.filters.update(
         counted=_counted,
         figure=_figure,

@@ -29,3 +29,7 @@ TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+
+
+def has_blank(source: str) -> bool:
+    return "?" in source and any(token[0] == "?" for token in TOKEN.finditer(source))

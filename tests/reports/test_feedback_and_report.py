@@ -108,3 +108,22 @@ def test_a_class_without_scores_has_a_report(tmp_path):
     assert "Cut short." in report
     assert 'href="feedback/a%231.html"' in report
     assert "Submissions0" in words(class_report.render(OUTLINE, []))
+
+
+def test_feedback_says_each_thing_once_and_leaves_out_silent_provided_cells(tmp_path):
+    blank = Feedback("rate is still ?")
+    result = with_ratio_checks("a", check("A", 1, 0, blank), check("B", 2, 0, blank))
+    ratio = replace(result.questions[0], notes=(blank.summary,))
+    error = {"output_type": "error", "ename": "KeyError", "evalue": "'age'"}
+    stopped = {"output_type": "error", "ename": "KeyboardInterrupt", "evalue": ""}
+    drafts = [
+        {"source": "check('why?')", "provided": True},
+        {"source": "def model():\n    ?", "provided": True},
+        {"source": "x", "outputs": [error], "problem": "It raised KeyError: 'age'"},
+        {"source": "y", "outputs": [stopped], "problem": "It ran out of time."},
+    ]
+    cells = [Cell(number=n, kind="code", question="ratio", **d) for n, d in enumerate(drafts)]
+    with save(tmp_path, [replace(result, questions=(ratio, *result.questions[1:]))]) as book:
+        page = words(feedback.render(OUTLINE, book.grade("a"), cells))
+    once = [blank.summary, "KeyError", "def model", "out of time"]
+    assert [page.count(text) for text in [*once, "why?"]] == [1, 1, 1, 1, 0]

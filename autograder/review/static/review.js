@@ -52,7 +52,7 @@ async function send() {
   if (saved) {
     form.elements.members.value = saved.members;
     for (const part of [...parse(saved.html).body.children]) find(`#${part.id}`).replaceWith(part);
-    find("[data-until-saved]")?.remove();
+    find("[data-until-saved]")?.style.setProperty("visibility", "hidden"); // nothing shifts
   } else {
     unsaved = true;
   }
