@@ -59,6 +59,8 @@ class Publisher:
 def _serve(folder: Path) -> None:
     """Ends when its input does, so it finishes its work even if the app is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl+C here too
+    if sys.platform != "win32":
+        os.nice(10)  # the marker's next answer comes first
     asked, closed = threading.Event(), threading.Event()
 
     def listen() -> None:

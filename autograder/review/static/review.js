@@ -79,11 +79,13 @@ let keysTypedAhead = null; // a list while a page is on its way
 async function afterSaving(task) {
   if (keysTypedAhead) return;
   keysTypedAhead = [];
+  document.body.classList.add("waiting");
   let done = false;
   try {
     await save();
     done = !unsaved && (await task());
   } finally {
+    document.body.classList.remove("waiting");
     const keys = keysTypedAhead;
     keysTypedAhead = null;
     if (done) keys.forEach(press);
