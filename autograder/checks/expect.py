@@ -196,16 +196,26 @@ def row_by_row(student: Student, name: str, table: pd.DataFrame, *, numeric: boo
 
 
 def metric(
-    value: float, *, full: float, zero: float | None = None, name: str = "", hint: str = ""
+    value: float,
+    *,
+    full: float,
+    zero: float | None = None,
+    name: str = "",
+    constant: float | None = None,
+    hint: str = "",
 ) -> None:
-    """Full marks at `full` or better, none at `zero` or worse, and a straight ramp between."""
+    """Full marks at `full` or better, none at `zero` or worse, and a straight ramp between.
+
+    `constant` is what the best constant prediction scores. The functions of `metrics` supply it.
+    """
+    constant = getattr(value, "constant", None) if constant is None else float(constant)
     name = name or getattr(value, "name", "score")
     zero = full if zero is None else zero
-    higher = getattr(value, "higher_is_better", None if zero == full else full > zero)
+    higher = getattr(value, "higher_is_better", None if zero == full else bool(full > zero))
     if higher is None or (zero != full and higher != (full > zero)):
         raise ValueError("`full` must be better than `zero`; a metric of your own needs both")
     if math.isfinite(value):
-        measured.append(Metric(name, float(value), full, zero, higher))
+        measured.append(Metric(name, float(value), float(full), float(zero), higher, constant))
     if value >= full if higher else value <= full:
         return
     on_ramp = zero != full and math.isfinite(value)

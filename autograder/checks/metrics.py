@@ -13,40 +13,54 @@ from autograder.checks.failure import Failure
 
 
 class Measurement(float):
-    """A number that knows its metric's name and direction."""
+    """A number that knows its metric's name and direction, and the best constant's score."""
 
     name: str
     higher_is_better: bool
+    constant: float | None
 
-    def __new__(cls, value: SupportsFloat, name: str, higher_is_better: bool) -> "Measurement":
+    def __new__(
+        cls,
+        value: SupportsFloat,
+        name: str,
+        higher_is_better: bool,
+        constant: SupportsFloat | None = None,
+    ) -> "Measurement":
         measurement = super().__new__(cls, value)
         measurement.name, measurement.higher_is_better = name, higher_is_better
+        measurement.constant = None if constant is None else float(constant)
         return measurement
 
 
 def rmse(truth: ArrayLike, predicted: ArrayLike) -> Measurement:
+    real, said = _paired_numbers(truth, predicted)
     with np.errstate(over="ignore"):
-        return Measurement(np.sqrt(np.mean(_errors(truth, predicted) ** 2)), "RMSE", False)
+        return Measurement(np.sqrt(np.mean((said - real) ** 2)), "RMSE", False, real.std())
 
 
 def mae(truth: ArrayLike, predicted: ArrayLike) -> Measurement:
-    return Measurement(np.mean(np.abs(_errors(truth, predicted))), "MAE", False)
+    real, said = _paired_numbers(truth, predicted)
+    constant = np.abs(real - np.median(real)).mean()
+    return Measurement(np.abs(said - real).mean(), "MAE", False, constant)
 
 
 def accuracy(truth: ArrayLike, predicted: ArrayLike) -> Measurement:
-    left, right = _paired(truth, predicted)
-    return Measurement(np.mean(left.astype(object) == right.astype(object)), "accuracy", True)
+    real, said = _paired(truth, predicted)
+    majority = pd.Series(real).value_counts(normalize=True).max()
+    right = real.astype(object) == said.astype(object)
+    return Measurement(np.mean(right), "accuracy", True, majority)
 
 
 def f1(truth: ArrayLike, predicted: ArrayLike, positive: object = 1) -> Measurement:
-    hits, false_alarms, misses, _ = _confusion(truth, predicted, positive)
-    return Measurement(2 * hits / max(2 * hits + false_alarms + misses, 1), "F1", True)
+    tp, fp, fn, tn = _confusion(truth, predicted, positive)
+    always_yes = 2 * (tp + fn) / max(2 * (tp + fn) + fp + tn, 1)
+    return Measurement(2 * tp / max(2 * tp + fp + fn, 1), "F1", True, always_yes)
 
 
 def mcc(truth: ArrayLike, predicted: ArrayLike, positive: object = 1) -> Measurement:
     tp, fp, fn, tn = _confusion(truth, predicted, positive)
     scale = ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5
-    return Measurement((tp * tn - fp * fn) / scale if scale else 0.0, "MCC", True)
+    return Measurement((tp * tn - fp * fn) / scale if scale else 0.0, "MCC", True, 0)
 
 
 def auc(truth: ArrayLike, scores: ArrayLike, positive: object = 1) -> Measurement:
@@ -56,7 +70,7 @@ def auc(truth: ArrayLike, scores: ArrayLike, positive: object = 1) -> Measuremen
     positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
     ranks = pd.Series(values, dtype=float).rank().to_numpy()
     wins = ranks[is_positive].sum() - positives * (positives + 1) / 2
-    return Measurement(float(wins) / (positives * negatives), "AUC", True)
+    return Measurement(float(wins) / (positives * negatives), "AUC", True, 0.5)
 
 
 def _paired(truth: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -68,9 +82,8 @@ def _paired(truth: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArr
     return left, right
 
 
-def _errors(truth: ArrayLike, predicted: ArrayLike) -> NDArray[np.float64]:
-    left, right = _paired(truth, predicted)
-    return right.astype(np.float64) - left.astype(np.float64)
+def _paired_numbers(truth: ArrayLike, predicted: ArrayLike) -> list[NDArray[np.float64]]:
+    return [side.astype(np.float64) for side in _paired(truth, predicted)]
 
 
 def _confusion(truth: ArrayLike, predicted: ArrayLike, positive: object) -> list[int]:

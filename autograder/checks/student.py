@@ -76,7 +76,9 @@ class Student:
         Only its source crosses, so it imports what it needs and must hold no secret. It sees the
         notebook's variables as the dictionary `notebook`.
         """
-        source = textwrap.dedent(inspect.getsource(function))
+        source = "from __future__ import annotations\n" + textwrap.dedent(
+            inspect.getsource(function)
+        )
         what = next((a._path for a in arguments if isinstance(a, Handle)), "Your code")
         return self.ask(what, "apply", source, function.__name__, arguments, named)
 
@@ -141,6 +143,12 @@ class Handle:
 
     def __repr__(self) -> str:
         return f"<{type_name(self)}>"
+
+
+def probe(function: Callable[..., Any], subject: Any, what: str, /, *arguments: Any) -> Any:
+    """`Student.apply` for code that has only a handle."""
+    handle = _typed(subject, Handle, what, "a model, function or other object")
+    return handle._student.apply(function, handle, *arguments)
 
 
 def type_name(value: Any) -> str:

@@ -26,6 +26,7 @@ class Metric(Struct, frozen=True):
     full: float
     zero: float
     higher_is_better: bool
+    constant: float | None = None  # what the best constant prediction scores on the same rows
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):

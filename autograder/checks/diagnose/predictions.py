@@ -1,0 +1,99 @@
+"""Mistakes that show in a model's predictions, whichever library made them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autograder.checks import expect
+from autograder.checks.metrics import Measurement
+from autograder.checks.student import as_number, as_numbers
+
+DIVERGED_HINT = "Each step overshoots by more than the last. Lower the learning rate."
+BROADCAST_HINT = (
+    "Shapes (n, 1) and (n,) broadcast to (n, n), which compares every prediction with every "
+    "label. Give both the same shape first, for example with reshape(-1)."
+)
+_STANDARD_ERRORS = 5  # chance goes this far once in three million tries
+_WILD = 100  # times the labels' own size
+
+
+def reversed_labels(truth: Any, predicted: Any, what: str = "The predictions") -> None:
+    """For two classes. `predicted` holds labels like those of `truth`, or scores for label 1."""
+    real, said = np.ravel(truth), np.ravel(predicted)
+    classes = np.unique(real)
+    if len(real) != len(said) or len(classes) != 2:
+        return
+    if real.dtype.kind not in "biuf" or said.dtype.kind not in "biuf":
+        if not set(said.tolist()) <= set(classes.tolist()):
+            return
+        said = said == classes[1]
+    ranks = pd.Series(said, dtype=float).rank()
+    if ranks.nunique() < 2 or ranks.isna().any():
+        return
+    agreement = np.corrcoef(real == classes[1], ranks)[0, 1]
+    expect.that(
+        agreement > -min(0.999, max(0.1, _STANDARD_ERRORS / len(real) ** 0.5)),
+        f"{what}: the two classes are reversed.",
+        hint="Swapping them would agree better with the truth. Check which class is 0 and which is "
+        "1, and that any list of class names is in that order.",
+    )
+
+
+def constant_prediction(predicted: Any, what: str = "The model", *, hint: str = "") -> None:
+    """Give it the predictions for rows that differ, and enough of them to hold every class."""
+    values = np.asarray(predicted)
+    if values.ndim == 0 or len(values) < 2:
+        return
+    if values.dtype.kind == "f":
+        same = np.allclose(values, values[0], rtol=1e-5, atol=0)
+    else:
+        same = bool((values == values[0]).all())
+    expect.that(
+        not same,
+        f"{what} gives every row the same prediction.",
+        hint=hint
+        or "It has learnt nothing from the features. Look for a learning rate that is far too "
+        "large or small, features that are not scaled, or an activation on the last layer.",
+    )
+
+
+def diverged_predictions(truth: Any, predicted: Any, what: str = "The predictions") -> None:
+    """For regression. Rule out wrong units first: they can also be this far off."""
+    values = np.abs(as_numbers(predicted, what, finite=False).astype(float))
+    expect.that(
+        np.isfinite(values).all() and np.median(values) <= _WILD * np.abs(truth).max(),
+        "Training diverged: the predictions are huge or not numbers.",
+        hint=DIVERGED_HINT,
+    )
+
+
+def broadcast_values(values: Any, rows: int, what: str = "The result") -> None:
+    """For a result that should hold one value for each of `rows` rows."""
+    expect.that(
+        rows < 2 or as_numbers(values, what, finite=False).shape != (rows, rows),
+        f"{what} comes from broadcasting a column against a flat array.",
+        hint=BROADCAST_HINT,
+    )
+
+
+def unreached_metric(
+    reported: Any, measured: Measurement, what: str, *, tolerance: float, hint: str = ""
+) -> None:
+    """`reported` is the student's figure, and `measured` ours for the same model."""
+    claim = as_number(reported, what)
+    if abs(claim - measured) <= tolerance:
+        return
+    if abs(claim / 100 - measured) <= tolerance:
+        expect.fail(f"{what} is a percentage.", hint="Give a fraction: 50% is 0.5.")
+    flatters = (claim > measured) == measured.higher_is_better
+    expect.fail(
+        f"{what} reports a result that the model does not reach."
+        if flatters
+        else f"{what} is worse than what the model really scores.",
+        expected=f"{measured:.4g}, give or take {tolerance:g}",
+        actual=f"{claim:.4g}",
+        hint=hint
+        or "Compute it from the final model on the rows that the question names. Do not type in "
+        "a figure from an earlier run.",
+    )

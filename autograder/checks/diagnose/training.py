@@ -1,0 +1,101 @@
+"""Mistakes in a torch training loop, found by watching its first few steps.
+
+Each diagnosis calls `function(*arguments)`, which really trains: give it a throwaway model.
+"""
+
+from typing import Any
+
+from autograder.checks import expect
+from autograder.checks.diagnose.predictions import BROADCAST_HINT
+from autograder.checks.student import probe
+
+
+def missing_zero_grad(function: Any, *arguments: Any, what: str = "The training loop") -> None:
+    """The call must take two steps or more. Adding up gradients between two steps is allowed."""
+    expect.that(
+        "stale" not in probe(_watch, function, what, arguments),
+        f"{what} does not clear the gradients between steps.",
+        hint="backward() adds to the gradients that are already there, so each step also repeats "
+        "all earlier ones. Call zero_grad() once for each step.",
+    )
+
+
+def missing_step(function: Any, *arguments: Any, what: str = "The training loop") -> None:
+    seen = probe(_watch, function, what, arguments)
+    expect.that(
+        "backward" in seen,
+        f"{what} never computes gradients.",
+        hint="Call backward() on each batch's loss.",
+    )
+    expect.that(
+        "moved" in seen,
+        f"{what} never changes the weights.",
+        hint="The optimizer's step() must follow backward(), with no zero_grad() between them.",
+    )
+
+
+def broadcasting(function: Any, *arguments: Any, what: str = "The training loop") -> None:
+    """Also for a loss or metric of the student's own, if it computes on torch tensors."""
+    expect.that(
+        "broadcast" not in probe(_watch, function, what, arguments),
+        f"{what} broadcasts a column against a flat tensor.",
+        hint=BROADCAST_HINT,
+    )
+
+
+def _watch(function: Any, arguments: Any) -> list[str]:
+    """Runs in the student's kernel."""
+    import contextlib
+    import warnings
+
+    import torch
+
+    pairwise = {"sub", "rsub", "subtract", "mul", "eq", "ne"}
+    pairwise |= {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
+    seen: set[str] = set()
+    last_values: dict[Any, Any] = {}
+    passes = 0
+
+    class Enough(BaseException):
+        pass
+
+    def weights_behind(loss: Any) -> list[Any]:
+        nodes, waiting = set(), [loss.grad_fn]
+        while waiting:
+            if (node := waiting.pop()) is not None and node not in nodes:
+                nodes.add(node)
+                waiting += [earlier for earlier, _ in node.next_functions]
+        return [node.variable for node in nodes if hasattr(node, "variable")]
+
+    def have_moved() -> bool:
+        return any(not torch.equal(weight, value) for weight, value in last_values.items())
+
+    def before_backward(loss: Any) -> None:
+        nonlocal passes
+        seen.add("backward")
+        weights, passes = weights_behind(loss), passes + 1
+        if have_moved():
+            seen.add("moved")
+            gradients = [weight.grad for weight in weights if weight in last_values]
+            if all(g is not None for g in gradients) and any(g.any() for g in gradients):
+                seen.add("stale")
+        if passes > 100 or (passes > 3 and "moved" in seen):
+            raise Enough
+        last_values.clear()
+        last_values.update({weight: weight.detach().clone() for weight in weights})
+
+    class Watch(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+        def __torch_function__(self, call: Any, _: Any, given: Any = (), named: Any = None) -> Any:
+            name = getattr(call, "__name__", "").strip("_")
+            if name == "backward":
+                before_backward(given[0])
+            elif name in pairwise:
+                shapes = sorted(tuple(getattr(value, "shape", ())) for value in given[:2])
+                rows = shapes[0][0] if shapes and shapes[0] else 0
+                if rows > 1 and shapes == [(rows,), (rows, 1)]:
+                    seen.add("broadcast")
+            return call(*given, **(named or {}))
+
+    with contextlib.suppress(Enough), warnings.catch_warnings(action="ignore"), Watch():
+        function(*arguments)
+    return sorted(seen | ({"moved"} if have_moved() else set()))
