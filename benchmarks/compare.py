@@ -1,0 +1,148 @@
+"""Times us, nbgrader and Otter on the same work. Run it alone on an idle machine.
+
+python benchmarks/compare.py                  # everything: about half an hour
+python benchmarks/compare.py cold overhead    # some parts
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from tools import BIN, ENVIRONMENT, PROCESSES, Nbgrader, Otter, Ours, finish
+from workloads import SCIKIT_LEARN, SMALL_TORCH, TRAINING, many_cells
+
+from autograder.assignment.load import load_assignment
+from autograder.grading.grader import Grader
+from autograder.records.submission import Submission
+
+OWN_COMPUTING = """
+import contextlib, io, statistics, sys, time
+seconds = []
+for _ in range(8):
+    began = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        exec(sys.argv[1], {})
+    seconds.append(time.perf_counter() - began)
+print(statistics.median(seconds[1:]))
+"""
+
+
+def timed(action):
+    began = time.perf_counter()
+    outcome = action()
+    return time.perf_counter() - began, outcome
+
+
+def median_seconds(action, repeats=3):
+    return statistics.median(timed(action)[0] for _ in range(repeats))
+
+
+def show(title, seconds, target):
+    ours, *peers = seconds.values()
+    figures = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
+    ratio = f" -> {min(peers) / ours:.1f}x (target {target}x)" if peers else ""
+    print(f"{title}: {figures}{ratio}", flush=True)
+
+
+def whole_class(workload, students, target):
+    def part(folder, options):
+        count, seconds = options.students or students, {}
+        for kind in [Ours] if options.no_peers else [Ours, Nbgrader, Otter]:
+            tool = kind(workload, folder)
+            tool.prepare(count)
+            seconds[tool.name], scores = timed(tool.grade)
+            assert scores == {f"s{n}": workload.score(n) for n in range(count)}, tool.name
+        show(f"{count} submissions, {workload.name}", seconds, target)
+
+    return part
+
+
+def against_otter(title, job):
+    def part(folder, options):
+        for workload in (SCIKIT_LEARN, SMALL_TORCH):
+            seconds = {}
+            for kind in [Ours] if options.no_peers else [Ours, Otter]:
+                tool = kind(workload, folder / workload.name)
+                tool.prepare(1)
+                assert tool.grade_one() == workload.score(0)
+                seconds[tool.name] = median_seconds(getattr(tool, job))
+            show(f"{title}, {workload.name}", seconds, 2)
+
+    return part
+
+
+def overhead(folder, options):
+    workload = many_cells(20)
+    tool = Ours(workload, folder)
+    tool.prepare(21)
+    paths = sorted((tool.folder / "class").iterdir())
+    with Grader(load_assignment(tool.folder / "work"), jobs=1) as grader:
+        submissions = [Submission(student_id=path.stem, notebook=str(path)) for path in paths]
+        graded = [timed(lambda one=one: list(grader.grade([one]))) for one in submissions]
+    assert all(result.status == "graded" for _, (result,) in graded)
+    cells = [f"{task.name} = {task.answer}\n{task.provided}" for task in workload.tasks]
+    command = [sys.executable, "-c", OWN_COMPUTING, "\n".join([workload.setup, *cells])]
+    own = float(subprocess.check_output(command, cwd=tool.folder / "work", env=ENVIRONMENT))
+    total = statistics.median(seconds for seconds, _ in graded)
+    print(f"40 cells, 20 checks: {total:.3f} s - {own:.3f} s of its own -> ", end="")
+    print(f"{total - own:.3f} s added (target 0.25 s)", flush=True)
+
+
+def start_up(folder, options):
+    commands = {
+        "autograder --help": [BIN / "autograder", "--help"],
+        "import autograder": [sys.executable, "-c", "import autograder"],
+    }
+    for title, command in commands.items():
+        seconds = median_seconds(lambda command=command: subprocess.check_output(command), 9)
+        print(f"{title}: {seconds:.3f} s (target 0.3 s)", flush=True)
+
+
+def scale(folder, options):
+    each = {}
+    for students in (100, 1000):
+        tool = Ours(SCIKIT_LEARN, folder / str(students))
+        tool.prepare(students)
+        began, coordinator, peak = time.perf_counter(), tool.start_grading(), 0
+        watched = psutil.Process(coordinator.pid)
+        while coordinator.poll() is None:
+            peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.05)
+        finish(coordinator)
+        each[students] = (time.perf_counter() - began) / students
+        print(f"{students}: {each[students]:.3f} s each, coordinator {peak >> 20} MB", flush=True)
+    print(f"1000 against 100: {each[1000] / each[100]:.2f} (target 1.10, under 300 MB)", flush=True)
+
+
+PARTS = {
+    "start-up": start_up,
+    "overhead": overhead,
+    "scikit-learn": whole_class(SCIKIT_LEARN, 100, target=10),
+    "small-torch": whole_class(SMALL_TORCH, 100, target=10),
+    "training": whole_class(TRAINING, 40, target=3),
+    "cold": against_otter("One submission from cold", "grade_one"),
+    "build": against_otter("Build", "build"),
+    "scale": scale,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--students", type=int, help="another class size")
+    parser.add_argument("--no-peers", action="store_true")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:PROCESSES])
+    for name in options.parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()
