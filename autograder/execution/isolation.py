@@ -9,7 +9,7 @@ from autograder.kernel.launch import Isolation
 from autograder.records.limits import Limits
 from autograder.spawning import CAN_FORK
 
-_STRONGEST_FIRST: list[Isolation] = ["namespaces"]
+_STRONGEST_FIRST: list[Isolation] = ["namespaces", "landlock", "user"]
 
 
 def strongest_isolation(source: KernelSource) -> Isolation:

@@ -22,6 +22,7 @@ from autograder.execution.launcher import KernelSource
 from autograder.execution.watchdog import Watchdog
 from autograder.kernel import wire
 from autograder.kernel.launch import EXIT_CODE_FILE, Launch
+from autograder.kernel.leftovers import remove_tree
 from autograder.records.limits import Limits
 from autograder.spawning import CAN_FORK, Line
 
@@ -93,7 +94,7 @@ class Kernel:
 
     def _start(self, source: KernelSource, files: Mapping[str, str], limits: Limits) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="autograder-"))
-        self._cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._cleanup.callback(remove_tree, self._folder)
         self._line = source.spawner().spawn()
         self._cleanup.callback(self._line.close)
         box = _fill_box(self._folder / "box", files)
@@ -102,6 +103,8 @@ class Kernel:
             folder=str(self._folder),
             isolation=source.isolation,
             protected=list(source.protected),
+            libraries=list(source.libraries),
+            files=list(files),
             gpu=source.device != "cpu" and Path("/dev/nvidiactl").exists(),
             disk_bytes=int(limits.disk_mb * 2**20),
             connection=connection,

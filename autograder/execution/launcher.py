@@ -37,6 +37,7 @@ class KernelSource(Struct, frozen=True, kw_only=True):
 
     isolation: Isolation
     protected: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()  # top-level packages that the assignment imports
     device: str = "auto"
     parent_fd: int | None = None  # None starts kernels cold
 

@@ -31,11 +31,12 @@ def _start_kernel(line: Line) -> None:
         os.dup2(1, 2)  # stdout leads nowhere; stderr was the grader's terminal
         box = Path(launch.folder, "box")
         if CAN_FORK:
-            from autograder.kernel import keeper, sandbox
+            from autograder.kernel.keeper import fork_kept_child
+            from autograder.kernel.sandbox import Sandbox
 
-            sandbox.before_fork(launch)
-            keeper.fork_kept_child(line, Path(launch.folder))
-            box = sandbox.enter(launch)
+            sandbox = Sandbox(launch)
+            fork_kept_child(line, Path(launch.folder), sandbox)
+            box = sandbox.enter()
         from autograder.kernel.app import run_kernel
 
         run_kernel(line, box, launch.connection)

@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 
 from autograder.kernel.launch import EXIT_CODE_FILE
-from autograder.kernel.sandbox import linux
+from autograder.kernel.sandbox import Sandbox, linux
 from autograder.spawning import Line
 
 
-def fork_kept_child(line: Line, folder: Path) -> None:
+def fork_kept_child(line: Line, folder: Path, sandbox: Sandbox) -> None:
     """Returns in the child. The parent waits for its end, for SIGTERM or for `line` to close."""
     linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that no orphan escapes
     record = (folder / EXIT_CODE_FILE).open("w")
@@ -30,13 +30,17 @@ def fork_kept_child(line: Line, folder: Path) -> None:
         os.setsid()
         return
     try:
+        sandbox.supervise()
         if (status := _wait(child, line, wakeups)) is not None:
             record.write(str(os.waitstatus_to_exitcode(status)))
             record.close()
     finally:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        _kill_descendants(child)
-        os._exit(0)
+        try:
+            _kill_descendants(child)
+            sandbox.clean_up()
+        finally:
+            os._exit(0)
 
 
 def _wait(child: int, line: Line, wakeups: int) -> int | None:

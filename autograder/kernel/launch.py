@@ -13,6 +13,8 @@ class Launch(Struct, kw_only=True):
     folder: str  # holds `box`, the only part that the kernel may write to
     isolation: Isolation
     protected: list[str]  # never readable, even inside a folder of libraries
+    libraries: list[str]  # packages that stay readable wherever they are installed
+    files: list[str]  # what the working folder holds at the start
     gpu: bool
     disk_bytes: int
     connection: dict[str, Any]  # Jupyter's transport, ports and key
