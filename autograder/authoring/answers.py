@@ -29,6 +29,7 @@ class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     edit: tuple[Edit, ...] = ()
     rewrite: dict[str, str] = {}  # question -> code that replaces all of its answer cells
     loses: dict[str, Loss] = {}  # every other question must earn full marks
+    may_lose: tuple[str, ...] = ()  # except these, where the mistake's effect depends on chance
 
     @property
     def missing_modules(self) -> list[str]:
@@ -47,8 +48,10 @@ def read_answers(assignment: Assignment) -> dict[str, tuple[Answer, Draft]]:
 
 def _apply(answer: Answer, assignment: Assignment, path: Path) -> Draft:
     known = [question.name for question in assignment.questions if not question.written]
-    if unknown := {*answer.rewrite, *answer.loses} - {*known}:
+    if unknown := {*answer.rewrite, *answer.loses, *answer.may_lose} - {*known}:
         raise AssignmentError(f"{path}: no question is named {min(unknown)}. There are: {known}.")
+    if answer.may_lose and not answer.loses:
+        raise AssignmentError(f"{path}: may_lose is for a wrong answer. Say what it always loses.")
     draft: Draft = []
     unused = dict(answer.rewrite)
     for cell, source in solution_draft(assignment):

@@ -10,7 +10,7 @@ from autograder.checks.diagnose.leakage import (
     scaler_fitted_on_test,
     split_overlap,
 )
-from autograder.checks.diagnose.losses import unfit_loss
+from autograder.checks.diagnose.losses import loss_input, unfit_loss
 from autograder.checks.diagnose.networks import (
     activation_on_logits,
     diverged_weights,
@@ -37,6 +37,7 @@ __all__ = [
     "diverged_predictions",
     "diverged_weights",
     "label_among_features",
+    "loss_input",
     "missing_activation",
     "missing_step",
     "missing_zero_grad",

@@ -1,0 +1,60 @@
+"""Grading the solution and the entries of answers/ once for each seed."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from autograder.assignment.notebooks import Draft, solution_draft
+from autograder.authoring.answers import Answer
+from autograder.errors import AssignmentError
+from autograder.grading.grader import Grader
+from autograder.grading.jobs import Job
+from autograder.records.results import SubmissionResult
+
+SOLUTION = "solution"
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One answer, and its result on each seed."""
+
+    name: str
+    answer: Answer
+    draft: Draft
+    results: dict[int, SubmissionResult] = field(default_factory=dict)
+
+    @property
+    def correct(self) -> bool:
+        return not self.answer.loses
+
+
+def choose_trials(
+    grader: Grader, answers: dict[str, tuple[Answer, Draft]], wanted: Collection[str]
+) -> list[Trial]:
+    """The solution, then correct answers, then wrong ones. Nothing `wanted` means all of them."""
+    known = {SOLUTION: (Answer(), solution_draft(grader.assignment)), **answers}
+    if unknown := set(wanted) - set(known):
+        raise AssignmentError(f"No answer is named {min(unknown)}. There are: {', '.join(known)}.")
+    trials = [Trial(name, *known[name]) for name in known if name in wanted or not wanted]
+    return sorted(trials, key=lambda trial: not trial.correct)
+
+
+def run_trials(grader: Grader, planned: Sequence[tuple[Trial, range]], progress: Progress) -> None:
+    """A wrong answer runs only as far as the questions that it is declared to lose."""
+    jobs, owners = [], {}
+    for trial, seeds in planned:
+        submission = grader.submission_of(trial.name, trial.draft)
+        for seed in seeds:
+            label = f"{trial.name} on seed {seed}"
+            owners[label] = trial, seed
+            only = tuple(trial.answer.loses) or None
+            jobs.append(Job(submission=replace(submission, student_id=label), seed=seed, only=only))
+    progress(stage := f"Running {len(jobs):,} notebooks", 0, len(jobs))
+    for done, result in enumerate(grader.run(jobs), 1):
+        if result.problem:
+            raise AssignmentError(f"{result.student_id} could not be graded: {result.problem}")
+        trial, seed = owners[result.student_id]
+        trial.results[seed] = replace(result, cells=())  # outputs would fill the memory
+        progress(stage, done, len(jobs))
