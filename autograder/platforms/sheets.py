@@ -94,8 +94,8 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
         if len(values := {row[index] for row in people}) == 1 and number(values.pop())
     ]
     maximum = table.column("Maximum grade") or max(constant, default=None)
-    column = table.column(wanted or "Grade")
-    if column is None and maximum and not wanted:
+    column = table.column(wanted or "Grade", "Grade")
+    if column is None and maximum:
         column = maximum - 1
     if column is None or not people:
         raise AutograderError(

@@ -213,7 +213,7 @@ def test_a_zip_that_understates_a_size_is_cut_off(tmp_path):
     source.write_bytes(raw.replace((2**22).to_bytes(4, "little"), (99).to_bytes(4, "little")))
     with Download(source) as download, pytest.raises(BadFile, match="damaged"):
         next(download.hand_ins()).unpack(download.reader, tmp_path / "ana")
-    assert (tmp_path / "ana/notebook.ipynb").stat().st_size <= 99
+    assert (tmp_path / "ana/ana.ipynb").stat().st_size <= 99
 
 
 def test_links_in_a_folder_are_not_followed(tmp_path):

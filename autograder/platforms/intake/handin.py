@@ -63,13 +63,14 @@ class HandIn:
     notices: list[str] = field(default_factory=list)
 
     def unpack(self, reader: Reader, folder: Path) -> Submission:
-        """Raises BadFile. No name from a zip becomes a name on disk."""
+        """Raises BadFile. No path from a zip becomes a path on disk."""
         if self.notebook is None:
             raise BadFile(self.problem)
         folder.mkdir()
+        name = re.sub(r"[^\w .()-]", "_", posixpath.basename(self.notebook.path))[-60:]
         return Submission(
             student_id=self.student.student_id,
-            notebook=str(reader.on_disk(self.notebook, folder / "notebook.ipynb")),
+            notebook=str(reader.on_disk(self.notebook, folder / name)),
             helpers={
                 path: str(reader.on_disk(file, folder / str(number)))
                 for number, (path, file) in enumerate(self.helpers.items())
