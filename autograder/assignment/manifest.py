@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.errors import AutograderError
+from autograder.records.late import LatePolicy
 
 MANIFEST_FILE = "assignment.json"
 FORMAT = 1
@@ -24,7 +25,7 @@ def student_manifest(assignment: Assignment, expected: ExpectedValues) -> bytes:
     public = replace(
         assignment,
         folder="",
-        settings=replace(assignment.settings, data=()),
+        settings=replace(assignment.settings, data=(), late=LatePolicy()),
         questions=tuple(replace(q, rubric=(), model_answer="") for q in assignment.questions),
         cells=tuple(
             replace(cell, solution=None, place="", attachments={})

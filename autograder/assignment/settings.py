@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from autograder.errors import AssignmentError
+from autograder.records.gradescope import GradescopeSettings
 from autograder.records.late import LatePolicy
 from autograder.records.limits import Limits
 
@@ -40,6 +41,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     limits: Limits = Limits()
     late: LatePolicy = LatePolicy()
     data: tuple[DataFile, ...] = ()
+    # Libraries that students may use although the master does not import them.
+    packages: tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]*$")], ...] = ()
+    # Where Colab downloads student.zip from, in place of asking for it.
+    student_zip_url: Annotated[str, Meta(pattern=r"^(https?://\S+)?$")] = ""
+    gradescope: GradescopeSettings = GradescopeSettings()
 
 
 def read_toml(path: Path, kind: type[T]) -> T:

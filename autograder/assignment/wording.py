@@ -1,5 +1,6 @@
 """The cells that the build adds to a notebook, and how grading knows them again."""
 
+import json
 import re
 
 from autograder.assignment.settings import Settings
@@ -8,10 +9,34 @@ from autograder.records.outline import Question
 WRITTEN_PLACEHOLDER = "*Write your answer here, in place of this line.*"
 HEADING_MARKER = re.compile(r"<!--\s*question:\s*([\w.-]+)\s*-->")
 CHECK_CALL = re.compile(r"""^[ \t]*(?:\w+\.)?check\(\s*["']([\w.-]+)["']\s*\)""", re.MULTILINE)
+COLAB_SCRIPT = "setup/colab.py"
+
+_SETUP_CELL = """\
+# Run this cell first. On Google Colab, it {fetches} student.zip and installs it.
+import os
+
+if "COLAB_RELEASE_TAG" in os.environ and not os.path.exists("assignment.json"):
+    import runpy, shutil
+{unpack}
+    runpy.run_path({script}, run_name="__main__")
+
+from autograder import check"""
+_UPLOAD = """\
+    from google.colab import files
+    for uploaded in files.upload():
+        shutil.unpack_archive(uploaded, format="zip")"""
+_DOWNLOAD = """\
+    from urllib.request import urlretrieve
+    shutil.unpack_archive(urlretrieve({url})[0], format="zip")"""
 
 
 def setup_cell(name: str, settings: Settings) -> str:
-    return "from autograder import check"
+    url = settings.student_zip_url
+    return _SETUP_CELL.format(
+        fetches="downloads" if url else "asks for",
+        unpack=_DOWNLOAD.format(url=json.dumps(url, ensure_ascii=False)) if url else _UPLOAD,
+        script=json.dumps(f"{name}/{COLAB_SCRIPT}", ensure_ascii=False),
+    )
 
 
 def heading_text(question: Question) -> str:

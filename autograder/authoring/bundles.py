@@ -6,6 +6,8 @@ from pathlib import Path
 from autograder.assignment.data import write_if_changed
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
+from autograder.authoring.footprint import Footprint
+from autograder.authoring.gradescope_bundle import advice, gradescope_zip, needs
 from autograder.authoring.student_bundle import student_zip
 from autograder.records.results import SubmissionResult
 
@@ -17,5 +19,12 @@ def write_bundles(
     solved: SubmissionResult,
     folder: Path,
     report: Callable[[str], None],
+    footprint: Footprint | None = None,
 ) -> None:
+    """`footprint` is that of the run that gave `solved`."""
+    footprint = footprint or Footprint(cpu_seconds=solved.seconds)
+    needed = needs(assignment, footprint)
+    for_gradescope = gradescope_zip(assignment, expected, solved, needed.minutes)
     write_if_changed(folder / "student.zip", student_zip(assignment, received))
+    write_if_changed(folder / "gradescope.zip", for_gradescope)
+    report(advice(needed, footprint))

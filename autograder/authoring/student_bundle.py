@@ -1,7 +1,5 @@
-"""student.zip: the template, its data and its public checks, in one folder."""
+"""student.zip: the template, its data, its public checks and our wheel, in one folder."""
 
-import io
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +7,12 @@ from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.manifest import MANIFEST_FILE, student_manifest
 from autograder.assignment.model import PUBLIC_CHECKS, Assignment
 from autograder.assignment.notebooks import template_draft, to_notebook
+from autograder.assignment.wording import COLAB_SCRIPT
+from autograder.authoring.archives import bundled, zipped
+from autograder.authoring.libraries import libraries
+from autograder.authoring.wheel import wheel, wheel_name
+from autograder.local import colab
+from autograder.reports.wording import hidden_notice
 
 _SHARED_CHECK_FILES = [PUBLIC_CHECKS.as_posix(), "checks/conftest.py"]
 
@@ -19,13 +23,27 @@ def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str,
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
         MANIFEST_FILE: student_manifest(assignment, expected),
+        "pytest.ini": bundled("pytest.ini"),
         **{n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()},
     }
 
 
-def student_zip(assignment: Assignment, files: Mapping[str, bytes]) -> bytes:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as bundle:
-        for name, content in files.items():
-            bundle.writestr(f"{assignment.name}/{name}", content)
-    return archive.getvalue()
+def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
+    """`received`, with what installs it."""
+    required = [f"./setup/{wheel_name()}", *libraries(assignment, for_students=True)]
+    readme = bundled(
+        "README.md",
+        name=assignment.name,
+        title=assignment.settings.title,
+        downloads=bool(assignment.settings.student_zip_url),
+        seconds=f"{assignment.settings.limits.cell_seconds:g}",
+        hidden=hidden_notice(sum(question.hidden_points for question in assignment.questions)),
+    )
+    files = {
+        "README.md": readme,
+        **received,
+        "requirements.txt": "".join(f"{line}\n" for line in required).encode(),
+        f"setup/{wheel_name()}": wheel(),
+        COLAB_SCRIPT: Path(colab.__file__).read_bytes(),
+    }
+    return zipped({f"{assignment.name}/{name}": content for name, content in files.items()})

@@ -28,16 +28,24 @@ if (_shell := get_ipython()) is not None:
 
 def check(question: str) -> None:
     """Run a question's public checks on the notebook's variables, and show the result."""
-    manifest = _manifest()
+    try:
+        manifest = _manifest()
+    except AutograderError as error:
+        raise _Mistake(str(error)) from None
     assignment = manifest.assignment
     names = [known.name for known in assignment.questions if not known.written]
     if question not in names:
-        raise AutograderError(f"There is no question {question!r}. There are: {', '.join(names)}.")
+        raise _Mistake(f"No checked question is named {question!r}. There are: {', '.join(names)}.")
     scoring = Scoring(assignment)
-    scoring.begin(_LiveNamespace(), manifest.expected)
+    scoring.begin(LiveNamespace(), manifest.expected)
     with_checks(scoring, lambda: run_checks(scoring, [question]))
     result = QuestionResult(name=question, score=None, checks=scoring.results_of(question))
     display(inline_result(assignment.question(question), result), raw=True)
+
+
+class _Mistake(AutograderError):
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
 
 
 @cache
@@ -48,7 +56,7 @@ def _manifest() -> Manifest:
         return find_manifest(_start_folder)
 
 
-class _LiveNamespace:
+class LiveNamespace:
     """Values still cross the wire, so that checks see what they will see when grading."""
 
     def __init__(self) -> None:
@@ -58,7 +66,7 @@ class _LiveNamespace:
     def position(self, question: str) -> int:
         return 0
 
-    def door(self, question: str, hidden: bool) -> "_LiveNamespace":
+    def door(self, question: str, hidden: bool) -> "LiveNamespace":
         return self
 
     def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:

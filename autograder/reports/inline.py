@@ -1,5 +1,6 @@
 """The result of `check("question")`, as a notebook shows it."""
 
+import re
 from functools import cache
 
 import jinja2
@@ -7,6 +8,8 @@ import jinja2
 from autograder.records.outline import Question
 from autograder.records.results import QuestionResult
 from autograder.reports import wording
+
+_PASSED = re.compile(r'data-question="([^"]+)" data-passed="true"')
 
 
 def inline_result(question: Question, result: QuestionResult) -> dict[str, str]:
@@ -24,6 +27,12 @@ def inline_result(question: Question, result: QuestionResult) -> dict[str, str]:
         "text/html": _templates().get_template("inline.html").render(fields),
         "text/plain": _templates().get_template("inline.txt").render(fields).rstrip(),
     }
+
+
+def passed_question(saved: object) -> str | None:
+    """The question that a saved MIME bundle shows as passed, if it is one of ours."""
+    found = _PASSED.search(str(saved.get("text/html"))) if isinstance(saved, dict) else None
+    return found[1] if found else None
 
 
 @cache

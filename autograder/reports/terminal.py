@@ -1,5 +1,8 @@
 """The result of `autograder check`, as a terminal shows it."""
 
+import io
+import sys
+
 from rich.console import Console
 from rich.text import Text
 
@@ -12,6 +15,8 @@ _COLOURS = {"passed": "green", "partial": "yellow", "failed": "red", "error": "y
 
 
 def print_result(outline: Outline, result: SubmissionResult) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows pipes have no ✓
+        sys.stdout.reconfigure(errors="replace")
     console = Console(highlight=False, soft_wrap=True)
     for question, found in zip(outline.questions, result.questions, strict=True):
         if question.written:
@@ -21,13 +26,10 @@ def print_result(outline: Outline, result: SubmissionResult) -> None:
             text = Text(inline_result(question, found)["text/plain"])
             text.append("".join(f"\n  Note: {n}" for n in found.notes if n not in text.plain))
         text.highlight_regex(r"\A.*", "bold")
+        text.highlight_regex(r"(?m)^  Note:", "yellow")
         for status, colour in _COLOURS.items():
             text.highlight_regex(rf"(?m)^  {wording.SYMBOLS[status]}", colour)
         console.print(text, end="\n\n")
-    for adaptation in result.adaptations:
-        console.print(Text(adaptation))
-    graded = [q for q in outline.questions if not q.written]
-    earned = sum(check.score for question in result.questions for check in question.checks)
-    public = sum(q.points - q.hidden_points for q in graded)
-    hidden = wording.hidden_notice(sum(q.hidden_points for q in graded))
-    console.print(Text(f"Public checks: {earned:g} of {public:g} points. {hidden}", "bold"))
+    for remark in wording.remarks(result):
+        console.print(Text(remark))
+    console.print(Text(wording.total(outline, result), "bold"))

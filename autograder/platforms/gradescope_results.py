@@ -1,0 +1,131 @@
+"""Gradescope's results.json."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from autograder.records.gradescope import GradescopeSettings
+from autograder.records.late import LatePolicy
+from autograder.records.outline import Outline, Question
+from autograder.records.results import CheckResult, QuestionResult, SubmissionResult
+
+Results = dict[str, Any]
+
+OUR_FAILURE = (
+    "The autograder failed, which is not your fault, so this 0 is not your grade. "
+    "Submit again, and tell the course staff if it happens again."
+)
+_FOR_STAFF = "Ask the course staff to look at it."
+
+
+def not_graded(message: str = OUR_FAILURE) -> Results:
+    """Gradescope has no way to give no score. This uses up none of the day's attempts."""
+    return _results(0, [f"NOT GRADED. {message}"], [], counted=False)
+
+
+def graded(
+    outline: Outline,
+    result: SubmissionResult,
+    settings: GradescopeSettings,
+    late: LatePolicy,
+    days_late: int,
+    notices: Sequence[str],
+) -> Results:
+    """What is not marked with the hidden checks' visibility depends on public checks alone."""
+    found = {question.name: question for question in result.questions}
+    autograded = [(q, found[q.name]) for q in outline.questions if not q.written]
+    tests = [test for pair in autograded for test in _tests(*pair, settings)]
+    earned = sum(test.get("score", 0) for test in tests)
+    lines = [*notices, _summary(outline, result)]
+    if written := [str(question.number) for question in outline.questions if question.written]:
+        lines.append(f"The course staff mark the written questions: {', '.join(written)}.")
+    if share := late.penalty(100, days_late):
+        days = f"{days_late} day{'' if days_late == 1 else 's'}"
+        lines.append(f"This submission is {days} late, so it loses {share:g}% of its points.")
+    score = round(earned - late.penalty(earned, days_late), 4)
+    results = _results(score, [*lines, *result.adaptations], tests, counted=True)
+    if ranked := [pair for pair in autograded if pair[0].name in settings.leaderboard]:
+        results["leaderboard"] = [entry for pair in ranked for entry in _entries(*pair)]
+    return results
+
+
+def kept(earlier: Results | None, score: float, message: str) -> Results:
+    """An earlier submission's results again, since the latest submission gives the grade."""
+    # Students see no total while any test is hidden.
+    stand_in = {"name": "Earlier score", "score": score, "visibility": "after_published"}
+    tests = (earlier or {}).get("tests") or [stand_in]
+    results = _results(score, [f"NOT GRADED. {message}"], tests, counted=False)
+    return results | {"leaderboard": (earlier or {}).get("leaderboard") or []}
+
+
+def _results(score: float, lines: Sequence[str], tests: list[Any], counted: bool) -> Results:
+    return {
+        "score": score,
+        "output": "\n".join(lines),
+        "output_format": "text",  # the default would read a student's text as HTML
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+        "extra_data": {"format": 1, "counted": counted},
+    }
+
+
+def _summary(outline: Outline, result: SubmissionResult) -> str:
+    checks = [check for question in result.questions for check in question.checks]
+    earned = sum(check.score for check in checks if not check.hidden)
+    hidden = sum(question.hidden_points for question in outline.questions)
+    public = sum(question.points for question in outline.questions if not question.written) - hidden
+    more = f" Hidden checks can give {hidden:g} more." if hidden else ""
+    return f"Public checks: {round(earned, 2):g} of {public:g} points.{more}"
+
+
+def _tests(
+    question: Question, found: QuestionResult, settings: GradescopeSettings
+) -> Iterator[Results]:
+    heading = f"{question.title}{' (extra credit)' if question.extra_credit else ''}"
+    for number, check in enumerate(found.checks, 1):
+        yield {
+            "number": f"{question.number}.{number}",
+            "name": f"{heading}: {check.title}",
+            "score": round(check.score, 6),
+            "max_score": 0 if question.extra_credit else round(check.points, 6),
+            "status": "passed" if check.status == "passed" else "failed",
+            "output": "\n".join(_feedback(check)),
+            "visibility": settings.hidden_checks if check.hidden else "visible",
+            "tags": [question.name, *["needs_review"] * (check.status == "error")],
+        }
+    doubt = [f"{found.review_reason} {_FOR_STAFF}"] if found.review_reason else []
+    public = [check.status for check in found.checks if not check.hidden]
+    hidden_broke = any(check.hidden and check.status == "error" for check in found.checks)
+    # Whether there are notes at all depends on the hidden checks, unless a public one failed.
+    seen = any(status != "passed" for status in public)
+    if lines := [*found.notes, *([] if hidden_broke or "error" in public else doubt)]:
+        yield {
+            "number": f"{question.number}.{len(found.checks) + 1}",
+            "name": f"{heading}: notes",
+            "status": "failed",
+            "output": "\n".join(lines),
+            "visibility": "visible" if seen else settings.hidden_checks,
+            "tags": [question.name, *["needs_review"] * bool(doubt)],
+        }
+
+
+def _feedback(check: CheckResult) -> Iterator[str]:
+    if feedback := check.feedback:
+        yield f"{feedback.summary} {_FOR_STAFF}" if check.status == "error" else feedback.summary
+        details = {"Expected": feedback.expected, "Got": feedback.actual, "Try": feedback.hint}
+        yield from (f"{label}: {text}" for label, text in details.items() if text)
+
+
+def _entries(question: Question, found: QuestionResult) -> Iterator[Results]:
+    """The hidden checks' metrics, or the public ones if the question has no hidden check."""
+    hidden = question.hidden_points > 0
+    metrics = [m for check in found.checks if check.hidden == hidden for m in check.metrics]
+    for metric in metrics:
+        if math.isfinite(metric.value):
+            yield {
+                "name": f"{question.title}: {metric.name}",
+                "value": float(f"{metric.value:.5g}"),
+                "order": "desc" if metric.higher_is_better else "asc",
+            }
