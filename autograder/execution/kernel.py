@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
 import shutil
 import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +18,8 @@ import msgspec
 import nbformat
 import psutil
 
-from autograder.execution.client import CellRunner
-from autograder.execution.door import Stopped
+from autograder.execution.client import CellRunner, joined_streams
+from autograder.execution.door import Blame, Stopped
 from autograder.execution.launcher import KernelSource
 from autograder.execution.watchdog import Watchdog
 from autograder.kernel import wire
@@ -38,7 +40,8 @@ class StartError(Exception):
 class Kernel:
     def __init__(self, source: KernelSource, files: Mapping[str, str], limits: Limits) -> None:
         """`files` maps a path in the working folder to the file to copy there."""
-        self._cause: str | None = None
+        self._cause: Exception | None = None
+        self._stopping = threading.Lock()
         self._cleanup = contextlib.ExitStack()
         try:
             self._start(source, files, limits)
@@ -49,7 +52,17 @@ class Kernel:
             raise
 
     def run_cell(self, cell: nbformat.NotebookNode, allowed_seconds: float) -> None:
-        self._complete(self._runner.run_cell(cell), allowed_seconds)
+        try:
+            self._complete(self._runner.run_cell(cell), allowed_seconds, is_cell=True)
+        finally:
+            cell.outputs = joined_streams(cell.outputs)
+
+    def examine(self, allowed_seconds: float) -> None:
+        """Raises `Stopped` now for what the watchdog or the next request would find later."""
+        echo = self.door(allowed_seconds).ask(["item", "ping", 0]).get("value")
+        if cause := self._watchdog.excess() if isinstance(echo, str) and echo == "p" else _GARBLED:
+            with self.talking(allowed_seconds):
+                raise Stopped(cause)
 
     def door(self, allowed_seconds: float) -> "KernelDoor":
         return KernelDoor(self, self._line, allowed_seconds)
@@ -75,25 +88,31 @@ class Kernel:
 
     @property
     def stopped(self) -> bool:
-        return self._cause is not None
+        return self._stopping.locked()
+
+    @property
+    def spent_seconds(self) -> float:
+        return self._watchdog.spent_seconds
 
     def close(self) -> None:
         self._cleanup.close()
 
     @contextlib.contextmanager
-    def talking(self, allowed_seconds: float) -> Any:
+    def talking(self, allowed_seconds: float, *, is_cell: bool = False) -> Any:
         """Turns whatever goes wrong with the kernel into `Stopped`."""
         try:
-            with self._watchdog.timing(allowed_seconds):
+            with self._watchdog.timing(allowed_seconds, is_cell=is_cell):
                 yield
         except Exception as error:
-            broke_off = isinstance(error, EOFError | ConnectionError | Stopped)
-            self._stop("" if broke_off else _GARBLED)
+            if isinstance(error, EOFError | ConnectionError):
+                self._stop(None)
+            else:
+                self._stop(error if isinstance(error, Stopped) else Stopped(_GARBLED, "unknown"))
             self._wait_for_end()
-            raise Stopped(self._cause or self._how_it_ended()) from error
+            raise self._cause or self._how_it_ended()  # noqa: B904
 
     def _start(self, source: KernelSource, files: Mapping[str, str], limits: Limits) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="autograder-"))
+        self._folder = Path(tempfile.mkdtemp(prefix="autograder-", dir=_folder_for_boxes()))
         self._cleanup.callback(remove_tree, self._folder)
         self._line = source.spawner().spawn()
         self._cleanup.callback(self._line.close)
@@ -116,7 +135,7 @@ class Kernel:
         self._ended = self._loop.create_future()
         self._cleanup.callback(self._loop.close)
         self._cleanup.callback(self._wait_for_end)
-        self._cleanup.callback(self._stop, "")
+        self._cleanup.callback(self._stop, None)
         self._watchdog = Watchdog(self._process, box, limits, self._stop)
         self._cleanup.callback(self._watchdog.close)
         with self.talking(_START_SECONDS):
@@ -127,20 +146,24 @@ class Kernel:
             greeting = wire.receive(self._line.reader)
         if "error" in greeting:
             raise StartError(greeting["detail"])
+        if source.isolation == "user":
+            self._watchdog.user = box.stat().st_uid
         self._complete(self._runner.connect(), _START_SECONDS)
 
-    def _complete(self, work: Coroutine[Any, Any, None], allowed_seconds: float) -> None:
+    def _complete(
+        self, work: Coroutine[Any, Any, None], allowed_seconds: float, *, is_cell: bool = False
+    ) -> None:
         task = self._loop.create_task(work)
-        with self.talking(allowed_seconds):
+        with self.talking(allowed_seconds, is_cell=is_cell):
             either = asyncio.wait([task, self._ended], return_when=asyncio.FIRST_COMPLETED)
             self._loop.run_until_complete(either)
             if not task.done():
                 raise EOFError
             task.result()
 
-    def _stop(self, cause: str) -> None:
-        """Also called from the watchdog's thread. An empty cause is worked out afterwards."""
-        if self._cause is not None:
+    def _stop(self, cause: Exception | None) -> None:
+        """Also called from the watchdog's thread. A missing cause is worked out afterwards."""
+        if not self._stopping.acquire(blocking=False):
             return
         self._cause = cause
         with contextlib.suppress(psutil.Error):
@@ -159,12 +182,14 @@ class Kernel:
         with contextlib.suppress(psutil.Error):
             self._process.wait(0)  # reaps a cold kernel
 
-    def _how_it_ended(self) -> str:
+    def _how_it_ended(self) -> Stopped:
         record = self._folder / EXIT_CODE_FILE
-        code = int(record.read_text() or 0) if record.exists() else 0
-        if code < 0:
-            return f"crashed Python ({signal.strsignal(-code)})"
-        return "made Python exit"
+        recorded = record.read_text() if record.exists() else ""
+        if (code := int(recorded or 0)) < 0:
+            # A machine that is short of memory kills whichever kernel is largest.
+            blame: Blame = "unknown" if code == -signal.SIGKILL else "step"
+            return Stopped(f"crashed Python ({signal.strsignal(-code)})", blame)
+        return Stopped("made Python exit", "step" if recorded else "unknown")
 
 
 @dataclass
@@ -182,6 +207,12 @@ class KernelDoor:
             if not isinstance(reply, dict) or not ("value" in reply or "error" in reply):
                 raise wire.WireError("not a reply")
             return reply
+
+
+def _folder_for_boxes() -> str:
+    """The path of a socket holds only about 100 bytes."""
+    usual = tempfile.gettempdir()
+    return "/tmp" if CAN_FORK and len(os.fsencode(usual)) > 60 else usual
 
 
 def _fill_box(box: Path, files: Mapping[str, str]) -> Path:

@@ -1,7 +1,9 @@
 """Where kernels come from, and the environment that they all share."""
 
 import os
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -27,6 +29,10 @@ _FIXED = {
     "PYTHONUTF8": "1",
     "LANG": "C.UTF-8",
     "TZ": "UTC",
+    "USER": "student",
+    "PYTHONBREAKPOINT": "0",
+    "PIP_NO_INDEX": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # looks for a GPU without spoiling a later fork
 }
@@ -44,6 +50,8 @@ class KernelSource(Struct, frozen=True, kw_only=True):
     def spawner(self, preload: Iterable[str] = ()) -> Spawner:
         passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
         environment = passed | _PINNED | _FIXED | {DEVICE_VARIABLE: self.device}
+        programs = [str(Path(sys.executable).parent), passed.get("PATH", os.defpath)]
+        environment["PATH"] = os.pathsep.join(programs)  # so that `!python` is the kernel's
         if self.device == "cpu":
             environment["CUDA_VISIBLE_DEVICES"] = ""
         return Spawner("autograder.kernel", " ".join(preload), environment, (), self.parent_fd)

@@ -1,127 +1,130 @@
 """Holds a kernel and all that it started to the limits, from outside."""
 
 import contextlib
-import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from autograder.execution import usage
+from autograder.execution.door import Stopped
+from autograder.kernel.leftovers import owned_in_shared_folders
 from autograder.records.limits import Limits
 
 _TICK_SECONDS = 0.1
 # Waiting for a turn on a busy machine is not the student's doing, so this is only a backstop.
 _WALL_CLOCK_FACTOR = 40
 _MOST_FILES = 20_000
+_MOST_THREADS = 512
+_OWN_PROCESSES = 2  # the keeper and the kernel
 _MB = 1 << 20
 
 
 @dataclass
 class _Step:
     allowed_seconds: float
-    began: float
-    cpu_before: float | None = None  # read at the first tick, so that short steps cost nothing
+    is_cell: bool
+    ticks: int = 0
+    cpu_seconds: float = 0
     idle_seconds: float = 0
 
 
 class Watchdog:
-    """Calls `stop` with the cause when a limit is passed, or with "" when the kernel has ended."""
+    """Calls `stop` with the cause when a limit is passed, or with None when the kernel has ended."""
 
     def __init__(
-        self, root: psutil.Process, box: Path, limits: Limits, stop: Callable[[str], None]
+        self,
+        root: psutil.Process,
+        box: Path,
+        limits: Limits,
+        stop: Callable[[Exception | None], None],
     ) -> None:
         self._root, self._box, self._limits, self._stop = root, box, limits, stop
         self._step: _Step | None = None
         self._closed = threading.Event()
-        self._cpu_seconds = 0.0
-        self._provided_bytes, self._provided_files = _folder_use(box, most_files=10**9)
+        self._cpu_reading = self._cpu_in_cells = 0.0
+        self._provided = usage.disk_use([box], most_files=10**9)
+        self.user: int | None = None  # set if the kernel runs as a user of its own
+        self.spent_seconds = 0.0  # computing or waiting, in all steps
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     @contextlib.contextmanager
-    def timing(self, allowed_seconds: float) -> Iterator[None]:
-        self._step = _Step(allowed_seconds, time.monotonic())
+    def timing(self, allowed_seconds: float, *, is_cell: bool = False) -> Iterator[None]:
+        self._step = _Step(allowed_seconds, is_cell)
         try:
             yield
         finally:
             self._step = None
 
+    def excess(self) -> str | None:
+        """The limit on processes, memory or disk that is passed right now."""
+        processes = self._processes()
+        return self._excess(processes, usage.process_use(processes))
+
     def close(self) -> None:
         self._closed.set()
 
     def _watch(self) -> None:
-        while not self._closed.wait(_TICK_SECONDS):
-            try:
-                ended = self._root.status() == psutil.STATUS_ZOMBIE
-                cause = "" if ended else self._inspect(self._root.children(recursive=True))
-            except psutil.NoSuchProcess:
-                cause = ""
-            if cause is not None:
-                self._stop(cause)
-                return
+        cause: Exception | None = None
+        try:
+            while cause is None:
+                if self._closed.wait(_TICK_SECONDS):
+                    return
+                if not (processes := self._processes()):
+                    break
+                use = usage.process_use(processes)
+                excess = self._excess(processes, use)
+                cause = Stopped(excess, "unknown") if excess else self._overtime(processes, use)
+        except Exception as error:  # nothing may run unwatched
+            cause = error
+        self._stop(cause)
 
-    def _inspect(self, descendants: list[psutil.Process]) -> str | None:
-        limits, processes = self._limits, [self._root, *descendants]
-        cpu, resident, running, alive = 0.0, 0, False, 0
-        for process in processes:
-            with contextlib.suppress(psutil.Error), process.oneshot():
-                cpu += sum(process.cpu_times()[:4])
-                resident += process.memory_info().rss
-                status = process.status()
-                running |= status in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-                alive += status != psutil.STATUS_ZOMBIE
-        if alive > limits.processes:
+    def _processes(self) -> list[psutil.Process]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if self._root.status() != psutil.STATUS_ZOMBIE:
+                return [self._root, *self._root.children(recursive=True)]
+        return []
+
+    def _excess(self, processes: list[psutil.Process], use: usage.ProcessUse) -> str | None:
+        limits = self._limits
+        if use.processes - _OWN_PROCESSES > limits.processes:
             return f"started more than {limits.processes:g} processes"
-        if resident > limits.memory_mb * _MB < _proportional_memory(processes):
-            return f"used more than {limits.memory_mb:g} MB of memory"
-        size, files = _folder_use(self._box, self._provided_files + _MOST_FILES)
-        if size - self._provided_bytes > limits.disk_mb * _MB:
+        if use.threads > _MOST_THREADS + limits.processes:
+            return f"started more than {_MOST_THREADS} threads"
+        memory_limit = limits.memory_mb * _MB
+        with usage.looking_as(self.user):
+            if use.resident_bytes > memory_limit < usage.proportional_memory(processes):
+                return f"used more than {limits.memory_mb:g} MB of memory"
+            nameless = usage.nameless_bytes(processes)
+        strays = () if self.user is None else owned_in_shared_folders(self.user)
+        disk = usage.disk_use([self._box, *strays], self._provided.files + _MOST_FILES)
+        if disk.size + nameless - self._provided.size > limits.disk_mb * _MB:
             return f"wrote more than {limits.disk_mb:g} MB of files"
-        if files - self._provided_files > _MOST_FILES:
+        if disk.files - self._provided.files > _MOST_FILES:
             return f"made more than {_MOST_FILES:,} files"
-        return self._inspect_time(cpu, running)
+        return "made a folder that the grader cannot look into" if disk.hidden else None
 
-    def _inspect_time(self, cpu: float, running: bool) -> str | None:
-        worked, self._cpu_seconds = running or cpu > self._cpu_seconds, cpu
+    def _overtime(self, processes: list[psutil.Process], use: usage.ProcessUse) -> Stopped | None:
+        computed, self._cpu_reading = max(0, use.cpu_seconds - self._cpu_reading), use.cpu_seconds
         if (step := self._step) is None:
             return None
-        if cpu > (total := self._limits.submission_seconds):
-            return f"took the notebook past its {total:g} seconds of computing"
-        if step.cpu_before is None:
-            step.cpu_before = cpu
-        step.idle_seconds += 0 if worked else _TICK_SECONDS
-        allowed = step.allowed_seconds
-        if cpu - step.cpu_before > allowed:
-            return f"computed for more than {allowed:g} seconds"
+        at_work = use.at_work or computed or usage.any_thread_at_work(processes)
+        idle = 0 if at_work else _TICK_SECONDS
+        self.spent_seconds += computed + idle
+        self._cpu_in_cells += computed if step.is_cell else 0
+        if step.ticks:  # what the first tick measures began before this step
+            step.cpu_seconds += computed
+            step.idle_seconds += idle
+        step.ticks += 1
+        allowed, total = step.allowed_seconds, self._limits.submission_seconds
+        if step.cpu_seconds > allowed:
+            return Stopped(f"computed for more than {allowed:g} seconds")
         if step.idle_seconds > allowed:
-            return f"waited for more than {allowed:g} seconds"
-        if time.monotonic() - step.began > allowed * _WALL_CLOCK_FACTOR:
-            return f"ran for more than {allowed * _WALL_CLOCK_FACTOR:g} seconds"
+            return Stopped(f"waited for more than {allowed:g} seconds")
+        if step.is_cell and self._cpu_in_cells > total:
+            return Stopped(f"took the notebook past its {total:g} seconds of computing")
+        if step.ticks * _TICK_SECONDS > (longest := allowed * _WALL_CLOCK_FACTOR):
+            return Stopped(f"was still running after {longest:g} seconds", "machine")
         return None
-
-
-def _proportional_memory(processes: list[psutil.Process]) -> int:
-    """Slower than adding resident sizes, but counts once the pages that forks share."""
-    total = 0
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            try:
-                memory = process.memory_full_info()
-                total += getattr(memory, "pss", memory.uss)
-            except psutil.AccessDenied:
-                total += process.memory_info().rss
-    return total
-
-
-def _folder_use(folder: Path, most_files: int) -> tuple[int, int]:
-    size, files, pending = 0, 0, [str(folder)]
-    while pending and files <= most_files:
-        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                files += 1
-                size += entry.stat(follow_symlinks=False).st_size
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-    return size, files

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from autograder.assignment.model import Assignment, MasterCell
-from autograder.grading.layout import Span, find_questions
+from autograder.grading.layout import Span, find_questions, without_spacing
 from autograder.grading.reading import SubmittedCell
 from autograder.records.results import Cell
 
@@ -16,6 +17,8 @@ class Plan:
     files: dict[str, str]  # path in the working folder -> the file to copy there
     seed: int | None  # None leaves seeding to the notebook
     adaptations: list[str] = field(default_factory=list)
+    missing_modules: list[str] = field(default_factory=list)  # imported, but not on the grader
+    interruption: str = ""  # why the notebook could not be run to its end
 
 
 def make_plan(
@@ -23,21 +26,32 @@ def make_plan(
 ) -> Plan:
     spans = find_questions(assignment, submitted)
     owners = {i: name for name, span in spans.items() for i in range(span.start, span.end)}
-    provided = {(cell.template or "").strip() for cell in assignment.cells}
+    provided = {without_spacing(cell.template) for cell in assignment.cells}
     cells = [
         Cell(
             number=index + 1,
             kind="code" if cell.kind == "code" else "markdown",
             source=cell.source,
             question=owners.get(index),
-            provided=cell.source.strip() in provided,
+            provided=without_spacing(cell.source) in provided,
         )
         for index, cell in enumerate(submitted)
     ]
-    plan = Plan(cells, spans, helpers | assignment.provided_files, seed)
+    plan = Plan(cells, spans, _working_files(helpers, assignment.provided_files), seed)
     for locked in (cell for cell in assignment.cells if cell.locked):
         _restore(locked, submitted, plan)
     return plan
+
+
+def _working_files(helpers: dict[str, str], provided: dict[str, str]) -> dict[str, str]:
+    """The instructor's files win, also over a helper that has the name of their folder."""
+    folders = {str(folder) for name in provided for folder in PurePosixPath(name).parents}
+    kept = {
+        name: origin
+        for name, origin in helpers.items()
+        if name not in folders and provided.keys().isdisjoint(map(str, PurePosixPath(name).parents))
+    }
+    return kept | provided
 
 
 def _restore(locked: MasterCell, submitted: Sequence[SubmittedCell], plan: Plan) -> None:

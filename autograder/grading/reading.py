@@ -1,5 +1,6 @@
 """Reading a submitted notebook. Only types, sources and ids matter, so nothing else can fail."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 MAX_NOTEBOOK_BYTES = 100 << 20
 MAX_SOURCE_BYTES = 20 << 20
 MAX_CELLS = 2000
+_MOST_BRACKETS = 3_000_000  # each may become an object of a hundred bytes
 
 
 class Unreadable(Exception):
@@ -19,30 +21,34 @@ class SubmittedCell(Struct):
     kind: str
     source: str
     ids: tuple[str, ...] = ()
+    metadata: dict[str, Any] = {}
 
 
 class _SavedCell(Struct):
-    cell_type: str = "code"
+    cell_type: str | None = None
     source: str | list[str] | None = None
+    input: str | list[str] | None = None  # a code cell's source in nbformat 3
     id: Any = None
     metadata: Any = None
 
 
-class _SavedNotebook(Struct):
+class _Worksheet(Struct):
     cells: list[_SavedCell]
 
 
 def read_notebook(path: Path) -> list[SubmittedCell]:
     try:
-        if path.stat().st_size > MAX_NOTEBOOK_BYTES:
-            raise Unreadable(
-                f"{path.name} is over {MAX_NOTEBOOK_BYTES >> 20} MB. Clear its outputs."
-            )
-        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-        saved = msgspec.json.decode(content, type=_SavedNotebook).cells
+        with path.open("rb") as file:
+            content = file.read(min(path.stat().st_size, MAX_NOTEBOOK_BYTES) + 1)
     except OSError as error:
         raise Unreadable(f"{path.name} cannot be opened: {error.strerror}.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    if len(content) > MAX_NOTEBOOK_BYTES:
+        raise Unreadable(f"{path.name} is over {MAX_NOTEBOOK_BYTES >> 20} MB. Clear its outputs.")
+    if content.count(b"[") + content.count(b"{") > _MOST_BRACKETS:
+        raise Unreadable(f"{path.name} holds too much data. Clear its outputs.")
+    try:
+        saved = _saved_cells(json.loads(content, strict=False))
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise Unreadable(f"{path.name} {_why_not_a_notebook(content, error)}") from error
     if len(saved) > MAX_CELLS:
         raise Unreadable(f"{path.name} has more than {MAX_CELLS:,} cells.")
@@ -52,10 +58,20 @@ def read_notebook(path: Path) -> list[SubmittedCell]:
     return cells
 
 
+def _saved_cells(notebook: Any) -> list[_SavedCell]:
+    old = isinstance(notebook, dict) and "cells" not in notebook and "worksheets" in notebook
+    sheets = msgspec.convert(notebook["worksheets"], list[_Worksheet]) if old else None
+    return [
+        cell for sheet in sheets or [msgspec.convert(notebook, _Worksheet)] for cell in sheet.cells
+    ]
+
+
 def _plain(cell: _SavedCell) -> SubmittedCell:
-    colab_id = cell.metadata.get("id") if isinstance(cell.metadata, dict) else None
-    ids = tuple(found for found in (cell.id, colab_id) if isinstance(found, str))
-    return SubmittedCell(cell.cell_type, "".join(cell.source or "").replace("\r\n", "\n"), ids)
+    metadata = cell.metadata if isinstance(cell.metadata, dict) else {}
+    ids = tuple(found for found in (cell.id, metadata.get("id")) if isinstance(found, str))
+    source = "".join(cell.source or cell.input or "").replace("\r\n", "\n")
+    source = source.encode(errors="replace").decode()  # half of a surrogate pair cannot be sent
+    return SubmittedCell((cell.cell_type or "code").lower(), source, ids, metadata)
 
 
 def _why_not_a_notebook(content: bytes, error: Exception) -> str:
@@ -65,6 +81,12 @@ def _why_not_a_notebook(content: bytes, error: Exception) -> str:
         return "is a Git LFS pointer, not the notebook itself."
     if b"\n<<<<<<< " in b"\n" + content:
         return "holds an unresolved merge conflict."
-    if "truncated" in str(error):
-        return "ends too early: its download or upload was cut short."
+    if content.lstrip().startswith(b"<"):
+        return "is a web page, not the notebook itself. Download it again as .ipynb."
+    if isinstance(error, json.JSONDecodeError) and content.lstrip().startswith(b"{"):
+        at_the_end = "\n" not in error.doc[error.pos :].strip() and error.msg != "Extra data"
+        if error.msg.startswith("Unterminated") or (at_the_end and len(error.doc) - error.pos < 9):
+            return "ends too early: its download or upload was cut short."
+    if isinstance(error, UnicodeDecodeError):
+        return "is not UTF-8 text. Save it again from Jupyter or Colab, as .ipynb."
     return f"is not a Jupyter notebook ({error}). Save it again as .ipynb."

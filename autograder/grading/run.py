@@ -1,75 +1,22 @@
-"""Running a submission's cells up to each question, in spite of cells that hang or crash."""
+"""A submitted notebook as its checks meet it: the kernel at the end of each question."""
 
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import nbformat
+from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
 from autograder.execution.door import Door, Stopped
-from autograder.execution.kernel import Kernel, KernelDoor
+from autograder.execution.kernel import KernelDoor
 from autograder.execution.launcher import KernelSource
+from autograder.grading.environment import modules_to_preload
+from autograder.grading.passes import Conditions, GaveUp, Pass
 from autograder.grading.plan import Plan
+from autograder.kernel.habits import notes
+from autograder.kernel.wire import WireError
 
-MOST_STOPPED_CELLS = 12
-
-
-class GaveUp(Exception):
-    """So many cells had to be stopped that a person should look at the rest."""
-
-
-class _Pass:
-    """One pass over the cells. After a stop it starts again, without the cell that was stopped."""
-
-    def __init__(self, run: "NotebookRun", snapshot_at: Collection[str]) -> None:
-        self._run, self._snapshot_at = run, snapshot_at
-        self._kernel: Kernel | None = None
-        self._next = 0
-        self.outputs: dict[int, list[Any]] = {}
-        self.snapshots: dict[str, KernelDoor] = {}
-
-    def kernel_at(self, end: int) -> Kernel:
-        """A kernel that has run exactly the cells before `end`."""
-        run = self._run
-        while True:
-            if self._kernel is None or self._kernel.stopped or self._next > end:
-                self.close()
-                if len(run.stops) >= MOST_STOPPED_CELLS:
-                    raise GaveUp(f"Grading ended after {len(run.stops)} cells had to be stopped.")
-                self._kernel = Kernel(run.source, run.plan.files, run.assignment.settings.limits)
-                self._next = 0
-            if self._next == end:
-                return self._kernel
-            try:
-                self._step(self._kernel, self._next)
-                self._next += 1
-            except Stopped as stop:
-                run.note_stop(self._next, str(stop))
-
-    def _step(self, kernel: Kernel, index: int) -> None:
-        plan, cell = self._run.plan, self._run.plan.cells[index]
-        seconds = self._run.assignment.seconds_allowed(cell.question)
-        door = kernel.door(seconds)
-        if index == 0 or any(span.start == index for span in plan.spans.values()):
-            door.ask(["begin_question", plan.seed])
-        if cause := self._run.stops.get(index):
-            door.ask(["note_skipped", cell.source, f"Cell {cell.number} {cause}."])
-        elif cell.kind == "code":
-            node = nbformat.NotebookNode(cell_type="code", source=cell.source, outputs=[])
-            node.metadata = {}
-            try:
-                kernel.run_cell(node, seconds)
-            finally:
-                self.outputs[index] = node.outputs
-        for name in self._snapshot_at:
-            if plan.spans[name].end == index + 1 and (fork := kernel.snapshot(seconds)):
-                self.snapshots[name] = fork
-
-    def close(self) -> None:
-        if self._kernel:
-            self._kernel.close()
-        self._kernel, self.snapshots = None, {}
+__all__ = ["GaveUp", "NotebookRun"]
 
 
 class NotebookRun:
@@ -83,78 +30,107 @@ class NotebookRun:
     def __init__(
         self, assignment: Assignment, plan: Plan, source: KernelSource, hidden: Collection[str]
     ) -> None:
-        self.assignment, self.plan, self.source = assignment, plan, source
-        self.stops: dict[int, str] = {}
+        packages = {name.partition(".")[0] for name in modules_to_preload(assignment)}
+        self.assignment, self.plan = assignment, plan
+        self.source = replace(source, libraries=tuple(sorted(packages)))
+        self._conditions = Conditions(assignment, plan, self.source)
+        self.stops = self._conditions.stops
         self.device = "cpu"
         self.last_cell = len(plan.cells)
         self.failure: Exception | None = None  # ours, not the student's or the check's
-        self._first, self._second = _Pass(self, hidden), _Pass(self, ())
-        self._finished = False
+        self._first, self._second = Pass(self._conditions, hidden), Pass(self._conditions)
 
     def position(self, question: str) -> int:
         return self.plan.spans[question].end
 
     def door(self, question: str, hidden: bool) -> Door:
+        def open_door() -> KernelDoor:
+            snapshot = self._first.snapshots.get(question) if hidden else None
+            if snapshot and not snapshot.kernel.stopped:
+                return snapshot
+            kernel = (self._second if hidden else self._first).kernel_at(self.position(question))
+            return kernel.door(self.assignment.seconds_allowed(question))
+
         with self._noting_failure():
-            if not hidden:
-                return self._door_in(self._first, question)
-            self.finish()
-            door = self._first.snapshots.get(question)
-            if door is None or door.kernel.stopped:
-                door = self._door_in(self._second, question)
-            return _Seeded(door, self.plan.seed)
+            if hidden:
+                self.finish()
+            return _CheckDoor(self, open_door, self.plan.seed if hidden else None)
 
     def finish(self) -> None:
-        """Run the remaining cells, and fix the outputs that the student will see."""
-        if self._finished:
+        """Run the remaining cells, and fix all that the student will see of them."""
+        if self._conditions.settled:
             return
-        self._finished = True
-        with contextlib.suppress(GaveUp, Stopped):
-            door = self._first.kernel_at(self.last_cell).door(self.assignment.seconds_allowed(None))
+        with contextlib.suppress(GaveUp, Stopped), self._noting_failure():
+            seconds = self.assignment.seconds_allowed(None)
+            door = _CheckDoor(self, lambda: self._first.kernel_at(self.last_cell).door(seconds))
+            self._note_adaptations(door.ask(["adaptations"]).get("value"))
             device = door.ask(["device"]).get("value")
             self.device = device if isinstance(device, str) and device in ("cuda", "mps") else "cpu"
+        self._conditions.settled = True
         for index, outputs in self._first.outputs.items():
             self.plan.cells[index].outputs = outputs
         for index, cause in self.stops.items():
             self.plan.cells[index].problem = f"It {cause}, so it was stopped and left out."
 
-    def note_stop(self, index: int, cause: str) -> None:
-        """A stop between cells comes from what an earlier one left running."""
-        cells = self.plan.cells
-        suspects = (
-            i for i in range(index, -1, -1) if cells[i].kind == "code" and i not in self.stops
-        )
-        if (culprit := next(suspects, None)) is None:
-            raise RuntimeError(f"The kernel {cause} before it ran any cell.")
-        self.stops[culprit] = cause
-
     def close(self) -> None:
         self._first.close()
         self._second.close()
 
-    def _door_in(self, one_pass: _Pass, question: str) -> KernelDoor:
-        kernel = one_pass.kernel_at(self.position(question))
-        return kernel.door(self.assignment.seconds_allowed(question))
+    def _note_adaptations(self, sent: Any) -> None:
+        for key, subject in notes.validated(sent):
+            self.plan.adaptations.append(notes.WORDING[key].format(subject))
+            if key == "import":
+                self.plan.missing_modules.append(subject)
 
     @contextlib.contextmanager
-    def _noting_failure(self) -> Any:
+    def _noting_failure(self) -> Iterator[None]:
         try:
             yield
-        except GaveUp:
+        except GaveUp as reason:
+            self.plan.interruption = self.plan.interruption or str(reason)
+            raise
+        except (Stopped, WireError):
             raise
         except Exception as error:
             self.failure = error
             raise
 
 
-class _Seeded:
-    """Seeds the kernel before the first request, so that a fork and a second pass agree."""
+class _CheckDoor:
+    """One check's door. If a stop may not be the check's doing, it asks again in a new kernel."""
 
-    def __init__(self, door: Door, seed: int | None) -> None:
-        self._door, self._seed = door, seed
+    def __init__(
+        self, run: NotebookRun, open_door: Callable[[], KernelDoor], seed: int | None = None
+    ) -> None:
+        self._run, self._open_door, self._door = run, open_door, open_door()
+        # The same seed and the same numbers for handles, in a fork and in a new kernel.
+        self._requests: list[tuple[list[Any], dict[str, Any]]] = [(["begin_check", seed], {})]
+        self._answered, self._retried = 0, False
 
     def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:
-        if self._seed is not None:
-            seed, self._seed = self._seed, None
-            self._door.ask(["seed", seed])
-        return self._door.ask(request, **hooks)
+        self._requests.append((request, hooks))
+        conditions = self._run._conditions
+        with self._run._noting_failure():
+            while True:
+                try:
+                    return self._catch_up(conditions.careful)
+                except WireError:
+                    self._requests.pop()  # the check cannot send this
+                    raise
+                except Stopped as stop:
+                    if stop.blame == "machine":
+                        raise GaveUp(
+                            f"A call {stop}. The grader may have been overloaded."
+                        ) from stop
+                    if stop.blame == "step" or self._retried:
+                        raise
+                    conditions.careful = self._retried = True
+                    self._door, self._answered = self._open_door(), 0
+
+    def _catch_up(self, careful: bool) -> dict[str, Any]:
+        for request, hooks in self._requests[self._answered :]:
+            reply = self._door.ask(request, **hooks)
+            self._answered += 1
+        if careful:
+            self._door.kernel.examine(self._door.allowed_seconds)
+        return reply

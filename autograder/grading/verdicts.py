@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from autograder.assignment import wording
 from autograder.checks.failure import shorten
+from autograder.grading.layout import Span
 from autograder.grading.plan import Plan
 from autograder.kernel.bindings import bound_names
 from autograder.kernel.blanks import find_blanks
@@ -29,8 +30,12 @@ def judge_autograded(
 ) -> QuestionResult:
     perfect = all(check.status == "passed" for check in checks)
     broken = [check.title for check in checks if check.status == "error"]
-    reason = f'The check "{broken[0]}" broke on this answer.' if broken else ""
-    reason = reason or ("" if perfect else plan.spans[question.name].doubt)
+    if broken:
+        reason = plan.interruption or f'The check "{broken[0]}" broke on this answer.'
+    elif perfect:
+        reason = ""
+    else:
+        reason = plan.spans[question.name].doubt or _lacks_a_module(question, plan, checks)
     return QuestionResult(
         name=question.name,
         score=None if reason else round(sum(check.score for check in checks), 6),
@@ -43,8 +48,11 @@ def judge_autograded(
 def judge_written(question: Question, plan: Plan) -> QuestionResult:
     span = plan.spans[question.name]
     answer = tuple(cell.number for cell in plan.cells[span.start : span.end] if _is_answer(cell))
-    if answer or span.doubt:
-        reason = span.doubt or "A written answer awaits marking."
+    doubt = span.doubt
+    if not answer and (astray := _text_that_may_answer(span, plan)):
+        answer, doubt = astray, doubt or "Nothing is under the heading, but this may be the answer."
+    if answer or doubt:
+        reason = doubt or "A written answer awaits marking."
         return QuestionResult(
             name=question.name, score=None, review_reason=reason, answer_cells=answer
         )
@@ -53,6 +61,28 @@ def judge_written(question: Question, plan: Plan) -> QuestionResult:
 
 def _is_answer(cell: Cell) -> bool:
     return not cell.provided and cell.source.strip() not in ("", wording.WRITTEN_PLACEHOLDER)
+
+
+def _text_that_may_answer(span: Span, plan: Plan) -> tuple[int, ...]:
+    """The student's own text elsewhere, unless the place for the answer is plainly untouched."""
+    if any(
+        c.source.strip() == wording.WRITTEN_PLACEHOLDER for c in plan.cells[span.start : span.end]
+    ):
+        return ()
+    return tuple(cell.number for cell in plan.cells if cell.kind == "markdown" and _is_answer(cell))
+
+
+def _lacks_a_module(question: Question, plan: Plan, checks: Sequence[CheckResult]) -> str:
+    """A right answer may rest on a library, or a helper file, that only the student has."""
+    if not plan.missing_modules:
+        return ""
+    span = plan.spans[question.name]
+    if any(c.kind == "code" and find_blanks(c.source) for c in plan.cells[span.start : span.end]):
+        return ""
+    told = [f"{check.feedback} {check.staff_detail}" for check in checks]
+    if any("NameError" in text for text in told):
+        return f"The answer may need {plan.missing_modules[0]}, which the grader lacks."
+    return ""
 
 
 def _notes(question: Question, plan: Plan) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ def _start_kernel(line: Line) -> None:
             box = sandbox.enter()
         from autograder.kernel.app import run_kernel
 
-        run_kernel(line, box, launch.connection)
+        run_kernel(line, box, launch)
     except Exception:
         from autograder.kernel import wire
 

@@ -9,6 +9,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import zmq
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
@@ -16,6 +18,10 @@ import autograder
 from autograder.kernel import streams, wire
 from autograder.kernel.devices import pick_device
 from autograder.kernel.door import Door
+from autograder.kernel.habits import gpu, imports, network, notes, workers
+from autograder.kernel.habits import shell as shell_habits
+from autograder.kernel.habits.paths import Paths
+from autograder.kernel.launch import Launch
 from autograder.kernel.progress import Progress
 from autograder.kernel.seeds import Seeds
 from autograder.kernel.snapshots import Snapshots
@@ -27,12 +33,14 @@ importlib.import_module("ipykernel.debugger")
 del sys.modules["debugpy"]
 
 
-def run_kernel(line: Line, box: Path, connection: dict[str, Any]) -> None:
+def run_kernel(line: Line, box: Path, launch: Launch) -> None:
     """`box` holds the only folders that the notebook may write to."""
     _move_into(box)
-    app = _start_app(box, connection)
+    app = _start_app(box, launch.connection)
     shell: Any = app.shell
-    shell.events.register("pre_run_cell", streams.renew_allowance)
+    streams.Allowance(shell, app.session)
+    pd.set_option("display.max_columns", 20)  # it was imported before there was a notebook
+    _adapt_habits(shell, box, launch)
     if CAN_FORK:
         os.register_at_fork(after_in_child=streams.use_plain_streams)
     if "matplotlib.pyplot" in sys.modules:  # it was imported before there was a shell to tell
@@ -55,7 +63,14 @@ def run_kernel(line: Line, box: Path, connection: dict[str, Any]) -> None:
         if seed is not None:
             seeds.reset(seed)
 
+    def begin_check(seed: int | None) -> None:
+        door.release_handles()
+        if seed is not None:
+            seeds.reset(seed)
+
     door.operations |= {
+        "begin_check": begin_check,
+        "adaptations": notes.used,
         "begin_question": begin_question,
         "seed": seeds.reset,
         "note_skipped": progress.note_skipped,
@@ -65,6 +80,17 @@ def run_kernel(line: Line, box: Path, connection: dict[str, Any]) -> None:
     }
     wire.send(line.writer, {"value": "ready"})
     app.start()
+
+
+def _adapt_habits(shell: Any, box: Path, launch: Launch) -> None:
+    paths = Paths(box, launch.files)
+    paths.install()
+    network.install(paths)
+    for habit in (shell_habits, imports, gpu):
+        habit.install(shell, paths)
+    workers.install()
+    if launch.isolation in ("landlock", "user"):
+        workers.do_without_shared_memory()
 
 
 def _move_into(box: Path) -> None:
@@ -89,7 +115,7 @@ def _start_app(box: Path, connection: dict[str, Any]) -> IPKernelApp:
         **connection,
     )
     app.initialize([])
-    sys.path.insert(0, "")  # the kernel adds no folder of its own under `python -P`
+    sys.path[:0] = ["", str(box / "work")]  # the kernel adds neither under `python -P`
     return app
 
 
@@ -98,6 +124,10 @@ class _App(IPKernelApp):
 
     def load_config_file(self, *_: Any, **__: Any) -> None:
         """This machine's IPython settings must not change a grade."""
+
+    def init_iopub(self, context: Any) -> None:
+        context.setsockopt(zmq.SNDHWM, 0)  # queue output for a busy reader, and drop none
+        super().init_iopub(context)
 
     def init_heartbeat(self) -> None:
         """The trusted side watches the process itself."""

@@ -1,7 +1,9 @@
 """Which global names a cell assigns, and on which line."""
 
 import ast
+import contextlib
 import re
+import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from autograder.kernel.blanks import make_runnable
 
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:%%?time\b[ \t]*(?=\w)|([!%].*))", re.MULTILINE)
 _LOOKS_BOUND = re.compile(r"^(?:(?:def|class)\s+(\w+)|(\w+)\s*=(?!=))", re.MULTILINE)
+_LONGEST_PARSED = 200_000  # a tree takes a hundred times the memory of its source
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _OWN_SCOPE = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
@@ -19,11 +23,11 @@ class Binding(NamedTuple):
 
 
 def find_bindings(source: str) -> list[Binding]:
-    plain = _MAGIC_LINE.sub(lambda magic: magic[1] + ("pass" if magic[2] else ""), source)
-    try:
-        return list(_walk(ast.parse(make_runnable(plain)), 0))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return [Binding(found[1] or found[2], 1) for found in _LOOKS_BOUND.finditer(source)]
+    if len(source) <= _LONGEST_PARSED:
+        plain = _MAGIC_LINE.sub(lambda magic: magic[1] + ("pass" if magic[2] else ""), source)
+        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+            return list(_walk(ast.parse(make_runnable(plain)), 0))
+    return [Binding(found[1] or found[2], 1) for found in _LOOKS_BOUND.finditer(source)]
 
 
 def bound_names(source: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Finding the `?` blanks in a cell, and making them fail with a clear message when reached."""
 
+import itertools
 import re
 from typing import NamedTuple, NoReturn
 
@@ -17,10 +18,12 @@ _LEXEME = re.compile(
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_ASSIGNED = re.compile(r"\s*([\w.]+(?:\[[^=]*\])*(?:, ?\w+)*)(?:: [^=]+?)? ?[-+*/]?= ?")
+_ASSIGNED = re.compile(r"\s*([\w.]+(?:\[[^=]*\])?(?:, ?\w+)*)(?:: [^=]+?)? ?[-+*/]?= ?")
 _KEYWORD = re.compile(r"[(,] ?(\w+)=$")
 _DEFINITION = re.compile(r"(\s*)(?:def|class) (\w+)")
 _LONGEST_LOOK_BACK = 4000
+_LONGEST_NAMED_LINE = 200
+_MOST_BLANKS = 200  # in one cell; any others stay syntax errors
 
 
 class Blank(NamedTuple):
@@ -46,13 +49,14 @@ def reach_blank(label: str) -> NoReturn:
 def find_blanks(source: str) -> list[Blank]:
     if "?" not in source:
         return []
-    offsets = [found.start() for found in _LEXEME.finditer(source) if found["blank"]]
+    blanks = (found.start() for found in _LEXEME.finditer(source) if found["blank"])
+    offsets = itertools.islice(blanks, _MOST_BLANKS)
     return [Blank(at, _label(source[max(0, at - _LONGEST_LOOK_BACK) : at])) for at in offsets]
 
 
 def _label(before: str) -> str:
     *earlier, line = before.split("\n")
-    if named := _KEYWORD.search(line) or _ASSIGNED.match(line):
+    if named := _KEYWORD.search(line) or _ASSIGNED.match(line[:_LONGEST_NAMED_LINE]):
         return named[1]
     indent = len(line) - len(line.lstrip())
     for above in reversed(earlier):

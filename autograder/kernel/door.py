@@ -51,6 +51,9 @@ class Door:
         except BaseException as error:  # also sys.exit() in a student's function
             wire.send(writer, self._progress.explain(error, "raised"))
 
+    def release_handles(self) -> None:
+        self._held.clear()
+
     def _hold(self, value: Any) -> wire.Reference:
         self._held.append(value)
         return wire.Reference(len(self._held) - 1, type(value).__name__)

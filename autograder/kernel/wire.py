@@ -10,6 +10,7 @@ import json
 import math
 import struct
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any, NoReturn
@@ -23,6 +24,7 @@ MAX_BLOCK_BYTES = 256 << 20
 MAX_CONTAINERS = 1_000_000
 MAX_ROWS = 50_000_000
 MAX_DEPTH = 40
+_MOST_EQUAL_HASHES = 256
 _LENGTHS = struct.Struct("<QQ")
 _RAW_KINDS = "biufcmM"
 _CONTAINERS: dict[str, type] = {"list": list, "tuple": tuple, "set": set}
@@ -101,7 +103,7 @@ class _Encoder:
     def __init__(self, refer: Callable[[Any], Reference]) -> None:
         self.refer = refer
         self.blocks: list[Any] = []
-        self.size = 0
+        self.size = self.least_tree_bytes = self.containers = 0
 
     def encode(self, value: Any, depth: int) -> Any:
         if value is None or type(value) in (bool, float, str):
@@ -128,6 +130,10 @@ class _Encoder:
         return self.table(value, depth) or self.numeric(value, depth) or self.reference(value)
 
     def each(self, values: Any, depth: int) -> list[Any]:
+        # Shared parts let a small value stand for an enormous tree, so refuse before building it.
+        self.least_tree_bytes += sum(len(v) + 2 if type(v) is str else 2 for v in values)
+        self.containers += 1
+        _require(self.least_tree_bytes <= MAX_TREE_BYTES and self.containers <= MAX_CONTAINERS)
         return [self.encode(value, depth + 1) for value in values]
 
     def reference(self, value: Any) -> Any:
@@ -153,7 +159,8 @@ class _Encoder:
         if isinstance(value, pd.RangeIndex):
             return ["range", value.start, value.stop, value.step]
         if isinstance(value, pd.MultiIndex):
-            return ["levels", self.table(value.to_frame(index=False), depth + 1)]
+            levels = value.to_frame(index=False, name=list(range(value.nlevels)))
+            return ["levels", *self.each([levels, list(value.names)], depth)]
         if isinstance(value, pd.Index):
             return ["index", self.column(value, depth), self.encode(value.name, depth + 1)]
         if isinstance(value, pd.api.extensions.ExtensionArray):
@@ -231,6 +238,8 @@ class _Decoder:
         def decode(part: Any) -> Any:
             return self.decode(part, depth + 1)
 
+        if tag == "set":
+            return set(_hashable_quickly(list(map(decode, parts[0]))))
         if tag in _CONTAINERS:
             return _CONTAINERS[tag](map(decode, parts[0]))
         return getattr(self, f"read_{tag}")(decode, *parts)
@@ -247,7 +256,9 @@ class _Decoder:
         return pd.Timestamp(text[:64])
 
     def read_dict(self, decode: Any, keys: list[Any], values: list[Any]) -> Any:
-        return dict(zip(list(map(decode, keys)), map(decode, values), strict=True))
+        return dict(
+            zip(_hashable_quickly(list(map(decode, keys))), map(decode, values), strict=True)
+        )
 
     def read_reference(self, _: Any, key: int, type_name: str) -> Any:
         _require(isinstance(key, int) and isinstance(type_name, str))
@@ -296,8 +307,8 @@ class _Decoder:
         values, name = map(decode, parts)
         return pd.Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
 
-    def read_levels(self, decode: Any, frame: Any) -> Any:
-        return pd.MultiIndex.from_frame(decode(frame))
+    def read_levels(self, decode: Any, frame: Any, names: Any) -> Any:
+        return pd.MultiIndex.from_frame(decode(frame), names=decode(names))
 
     def read_series(self, decode: Any, *parts: Any) -> Any:
         values, name, index = map(decode, parts)
@@ -312,6 +323,12 @@ class _Decoder:
         frame = pd.DataFrame(series, index=pd.RangeIndex(len(index)), copy=False)
         frame.columns, frame.index = names, index
         return frame
+
+
+def _hashable_quickly(keys: list[Any]) -> list[Any]:
+    """Numbers can be chosen to share a hash, and filing those takes quadratic time."""
+    _require(max(Counter(map(hash, keys)).values(), default=0) <= _MOST_EQUAL_HASHES)
+    return keys
 
 
 def _count(shape: list[int]) -> int:

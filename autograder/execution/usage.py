@@ -1,0 +1,111 @@
+"""Measuring what a kernel and all that it started are using."""
+
+import contextlib
+import ctypes
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_AT_WORK = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+
+
+@dataclass
+class ProcessUse:
+    cpu_seconds: float = 0
+    resident_bytes: int = 0
+    processes: int = 0
+    threads: int = 0  # a zombie counts as one
+    at_work: bool = False
+
+
+@dataclass
+class DiskUse:
+    size: int = 0
+    files: int = 0
+    hidden: bool = False  # a folder could not be looked into
+
+
+def process_use(processes: Sequence[psutil.Process]) -> ProcessUse:
+    use = ProcessUse()
+    for process in processes:
+        with contextlib.suppress(psutil.Error), process.oneshot():
+            use.cpu_seconds += sum(process.cpu_times()[:4])
+            use.resident_bytes += process.memory_info().rss
+            use.threads += process.num_threads()
+            use.processes += process.status() != psutil.STATUS_ZOMBIE
+            use.at_work |= process.status() in _AT_WORK
+    return use
+
+
+def any_thread_at_work(processes: Sequence[psutil.Process]) -> bool:
+    """A process can sleep only because another of its threads awaits a turn on a busy machine."""
+    for process in processes if sys.platform == "linux" else ():
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{process.pid}/task").iterdir():
+                if (thread / "stat").read_bytes().rpartition(b") ")[2].startswith((b"R", b"D")):
+                    return True
+    return False
+
+
+def proportional_memory(processes: Sequence[psutil.Process]) -> int:
+    """Slower than adding resident sizes, but counts once the pages that forks share."""
+    total = 0
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            try:
+                memory = process.memory_full_info()
+                total += getattr(memory, "pss", memory.uss)
+            except psutil.AccessDenied:
+                total += process.memory_info().rss
+    return total
+
+
+def disk_use(paths: Iterable[Path], most_files: int) -> DiskUse:
+    use, pending = DiskUse(), list(map(str, paths))
+    while pending and use.files + len(pending) <= most_files:
+        try:
+            status = os.lstat(path := pending.pop())
+            use.size += status.st_size
+            use.files += 1
+            if stat.S_ISDIR(status.st_mode):
+                with os.scandir(path) as entries:
+                    pending += [entry.path for entry in entries]
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError:
+            use.hidden = sys.platform != "win32"  # where a file being deleted is also refused
+    use.files += len(pending)
+    return use
+
+
+def nameless_bytes(processes: Sequence[psutil.Process]) -> int:
+    """Files that are open but in no folder: deleted ones, and those made in memory."""
+    sizes = {}
+    for process in processes if sys.platform == "linux" else ():
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as entries:
+            for entry in entries:
+                with contextlib.suppress(OSError):
+                    status = entry.stat()
+                    if status.st_nlink == 0:
+                        sizes[status.st_dev, status.st_ino] = status.st_size
+    return sum(sizes.values())
+
+
+@contextlib.contextmanager
+def looking_as(user: int | None) -> Iterator[None]:
+    """Root in a container may not look into another user's processes, but this thread then may."""
+    if user is None:
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    group_before, user_before = libc.setfsgid(user), libc.setfsuid(user)
+    try:
+        yield
+    finally:
+        libc.setfsuid(user_before)
+        libc.setfsgid(group_before)
