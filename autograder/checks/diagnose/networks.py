@@ -87,7 +87,7 @@ def _outputs_with_random_weights(model: Any, inputs: Any) -> Any:
 
     if not isinstance(model, torch.nn.Module):
         return None
-    first = next(model.parameters(), torch.zeros(()))
+    first = next((w for w in model.parameters() if w.is_floating_point()), torch.zeros(()))
     rows = torch.as_tensor(inputs).to(first.device, first.dtype)
     modes = [(module, module.training) for module in model.modules()]
     kept, outputs, generator = [], [], torch.Generator().manual_seed(0)
