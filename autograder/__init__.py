@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autograder.authoring.build import build
+    from autograder.authoring.calibration.run import calibrate
     from autograder.authoring.new import new
-    from autograder.checks import expect, metrics
+    from autograder.checks import diagnose, expect, metrics
+    from autograder.classroom.export import export
+    from autograder.classroom.pull import pull
+    from autograder.classroom.push import push
     from autograder.classroom.run import grade
     from autograder.errors import AutograderError
     from autograder.kernel.devices import pick_device
@@ -16,22 +20,31 @@ if TYPE_CHECKING:
 __all__ = [
     "AutograderError",
     "build",
+    "calibrate",
     "check",
     "check_notebook",
+    "diagnose",
     "expect",
+    "export",
     "grade",
     "metrics",
     "new",
     "pick_device",
+    "pull",
+    "push",
 ]
 
 # Each name is imported when first used, so that `import autograder` takes no time.
-_MODULES = {"expect": "checks.expect", "metrics": "checks.metrics"}
+_CHECK_MODULES = {"diagnose", "expect", "metrics"}
 _HOMES = {
     "AutograderError": "errors",
     "build": "authoring.build",
     "check": "local.live",
     "check_notebook": "local.notebook",
+    "calibrate": "authoring.calibration.run",
+    "export": "classroom.export",
+    "pull": "classroom.pull",
+    "push": "classroom.push",
     "grade": "classroom.run",
     "new": "authoring.new",
     "pick_device": "kernel.devices",
@@ -40,8 +53,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in _MODULES:
-            return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+        if name in _CHECK_MODULES:
+            return importlib.import_module(f"{__name__}.checks.{name}")
         if name in _HOMES:
             return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
