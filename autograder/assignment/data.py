@@ -1,17 +1,15 @@
 """Data files: their checksums, and cutting a table into the students' rows and the holdout."""
 
 import csv
-import gzip
 import io
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from autograder.assignment.model import file_checksum
 from autograder.assignment.settings import SETTINGS_FILE, DataFile, Settings, Split
+from autograder.assignment.source_table import read_source_table
 from autograder.errors import AssignmentError
-
-_SEPARATORS = ",;\t|"
 
 
 def verify_data(root: Path, settings: Settings) -> None:
@@ -30,7 +28,7 @@ def refresh_data(root: Path, settings: Settings) -> list[str]:
     swapped = [entry for entry in settings.data if _has_changed(root, entry)]
     for entry in settings.data:
         if entry.split:
-            _cut(root, entry.path, entry.split)
+            _cut(root, entry.path, entry.split, is_swapped=entry in swapped)
     for entry in swapped:
         checksum, toml = file_checksum(root / entry.path), root / SETTINGS_FILE
         toml.write_bytes(toml.read_bytes().replace(entry.sha256.encode(), checksum.encode(), 1))
@@ -55,8 +53,10 @@ def _halves(root: Path, split: Split) -> tuple[Path, Path]:
     return root / "data" / split.name, root / "holdout" / split.name
 
 
-def _cut(root: Path, source: str, split: Split) -> None:
-    header, *rows = _read_rows(root / source)
+def _cut(root: Path, source: str, split: Split, *, is_swapped: bool = False) -> None:
+    header, *rows = read_source_table(root / source)
+    if is_swapped and (earlier := _halves(root, split)[0]).exists():
+        _require_numbers_stay_numbers(earlier, source, _as_csv([header, *rows]))
     if split.group and split.group not in header:
         raise AssignmentError(f"{source} has no column {split.group}. It has: {', '.join(header)}.")
     groups = defaultdict(list)
@@ -67,29 +67,28 @@ def _cut(root: Path, source: str, split: Split) -> None:
     for members in sorted(groups.values(), key=lambda _: draw()):
         if len(held) < round(split.holdout * len(rows)):
             held.update(members)
+    if not 0 < len(held) < len(rows):
+        raise AssignmentError(f"{source} has too few rows or groups to leave some on each side.")
     for path, is_held in zip(_halves(root, split), (False, True), strict=True):
-        text = io.StringIO()
         kept = (row for number, row in enumerate(rows) if (number in held) == is_held)
-        csv.writer(text, lineterminator="\n").writerows([header, *kept])
-        write_if_changed(path, text.getvalue().encode())
+        write_if_changed(path, _as_csv([header, *kept]))
 
 
-def _read_rows(path: Path) -> list[list[str]]:
-    """The header and the rows, as text, without empty rows or a title above the header."""
-    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise AssignmentError(f"{path} is not UTF-8 text. Save it again as CSV UTF-8.") from error
-    lines = text[:100_000].splitlines()
-    separator = max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    numbered = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
-    width = Counter(len(row) for _, row in numbered).most_common(1)[0][0] if numbered else 0
-    start = next((i for i, (_, r) in enumerate(numbered) if 2 * sum(map(bool, r)) > width), 0)
-    if len(numbered) - start < 3:
-        raise AssignmentError(f"{path} needs a header and at least two rows.")
-    for number, row in numbered[start:]:
-        if len(row) != width:
-            raise AssignmentError(f"{path}, line {number} has {len(row)} values, not {width}.")
-    return [row for _, row in numbered[start:]]
+def _as_csv(rows: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def _require_numbers_stay_numbers(earlier: Path, source: str, table: bytes) -> None:
+    """One stray word would make pandas read a whole column as text."""
+    import pandas as pd
+
+    before, now = pd.read_csv(earlier, low_memory=False), pd.read_csv(io.BytesIO(table), dtype=str)
+    for name in before.select_dtypes("number").dropna(axis=1, how="all").columns:
+        cells = now[name].dropna() if name in now else pd.Series()
+        if len(stray := cells[pd.to_numeric(cells, errors="coerce").isna()]):
+            raise AssignmentError(
+                f"{source}: column {name} held numbers and now holds {stray.iloc[0]!r}. Write a "
+                f"plain number or leave the cell empty. If it is meant, delete {earlier} first."
+            )

@@ -18,6 +18,7 @@ from autograder.checks.diagnose.networks import (
     untrained_weights,
 )
 from autograder.checks.diagnose.predictions import (
+    broadcast_metric,
     broadcast_values,
     constant_prediction,
     diverged_predictions,
@@ -30,6 +31,7 @@ __all__ = [
     "Description",
     "Layer",
     "activation_on_logits",
+    "broadcast_metric",
     "broadcast_values",
     "broadcasting",
     "constant_prediction",

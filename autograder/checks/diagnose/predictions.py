@@ -1,5 +1,6 @@
 """Mistakes that show in a model's predictions, whichever library made them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,20 @@ def broadcast_values(values: Any, rows: int, what: str = "The result") -> None:
     """For a result that should hold one value for each of `rows` rows."""
     expect.that(
         rows < 2 or as_numbers(values, what, finite=False).shape != (rows, rows),
+        f"{what} comes from broadcasting a column against a flat array.",
+        hint=BROADCAST_HINT,
+    )
+
+
+def broadcast_metric(
+    reported: Any, metric: Callable[[Any, Any], float], truth: Any, predicted: Any, what: str
+) -> None:
+    """`reported` is what `metric` gives over all pairs of rows. Use a few hundred rows at most."""
+    claim, real, said = as_number(reported, what), np.ravel(truth), np.ravel(predicted)
+    all_pairs = metric(np.repeat(real, len(said)), np.tile(said, len(real)))
+    expect.that(
+        np.isclose(claim, metric(real, said), rtol=1e-4)
+        or not np.isclose(claim, all_pairs, rtol=1e-4),
         f"{what} comes from broadcasting a column against a flat array.",
         hint=BROADCAST_HINT,
     )
