@@ -35,7 +35,8 @@ class CellRunner(NotebookClient):
         self._context.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
         self._context.setsockopt(zmq.RCVHWM, _QUEUED_MESSAGES)
         self._context.setsockopt(zmq.RECONNECT_IVL, -1)  # the address is in the student's reach
-        self._channels = self.kc = _Channels(context=self._context, allow_stdin=False)
+        self._channels = self.kc = _Channels(context=self._context)
+        self._channels.allow_stdin = False
         self._channels.load_connection_info(connection)
         self._notebook_bytes = self._cell_bytes = 0
         self._cut = self._failed = False

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
-
 # Whose doing a stop was. "step": the cell or call that was running. "unknown": perhaps an earlier
 # one's, or our snapshots'. "machine": perhaps nobody's, on an overloaded grader.
 Blame = Literal["step", "unknown", "machine"]

@@ -9,20 +9,31 @@ from autograder.kernel.launch import Isolation
 from autograder.records.limits import Limits
 from autograder.spawning import CAN_FORK
 
-_STRONGEST_FIRST: list[Isolation] = ["namespaces", "landlock", "user"]
+STRONGEST_FIRST: list[Isolation] = ["namespaces", "landlock", "user"]
+_NEXT_STEPS = {
+    "No module named": '(run: pip install ".[instructor]" in a clone of ml-autograder)',
+    "find libseccomp": "(install your system's libseccomp package)",
+}
 
 
 def strongest_isolation(source: KernelSource) -> Isolation:
-    """Found by starting a kernel, since containers refuse things that they appear to offer."""
     causes = []
-    for isolation in _STRONGEST_FIRST if CAN_FORK else []:
-        try:
-            Kernel(replace(source, isolation=isolation), {}, Limits()).close()
-        except StartError as error:
-            causes.append(f"\n  {isolation}: {str(error).strip().splitlines()[-1]}")
-        else:
+    for isolation in STRONGEST_FIRST if CAN_FORK else []:
+        if not (cause := why_unavailable(replace(source, isolation=isolation))):
             return isolation
+        causes.append(f"\n  {isolation}: {cause}")
     raise AutograderError(
         f"This machine offers no sandbox for students' code.{''.join(causes)}\n"
-        "Grade on Linux, or pass --no-sandbox if you trust every submission with your files."
+        f"{'Mend one of these' if causes else 'Grade on Linux'}, or pass --no-sandbox if you trust "
+        "every submission with your files."
     )
+
+
+def why_unavailable(source: KernelSource) -> str:
+    """Found by starting a kernel, since containers refuse things that they appear to offer."""
+    try:
+        Kernel(source, {}, Limits()).close()
+    except StartError as error:
+        cause = str(error).strip().splitlines()[-1].removeprefix("OSError: ")
+        return cause + next((f" {step}" for sign, step in _NEXT_STEPS.items() if sign in cause), "")
+    return ""

@@ -35,6 +35,8 @@ del sys.modules["debugpy"]
 
 def run_kernel(line: Line, box: Path, launch: Launch) -> None:
     """`box` holds the only folders that the notebook may write to."""
+    if launch.isolation == "none":  # or each cold kernel would list the machine's fonts again
+        os.environ["MPLCONFIGDIR"] = str(Path.home() / ".cache" / "autograder" / "matplotlib")
     _move_into(box)
     app = _start_app(box, launch.connection)
     shell: Any = app.shell
@@ -104,6 +106,7 @@ def _move_into(box: Path) -> None:
 def _start_app(box: Path, connection: dict[str, Any]) -> IPKernelApp:
     config = Config()
     config.HistoryManager.enabled = False
+    config.InteractiveShell.xmode = "Plain"  # the usual kind parses every file that it passes
     config.Session.key = connection.pop("key").encode()
     if connection["transport"] == "ipc":
         connection["ip"] = str(box / "socket")

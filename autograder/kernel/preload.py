@@ -29,7 +29,7 @@ def _use_ipython() -> None:
     try:
         raise ValueError
     except ValueError as error:  # the first traceback imports its highlighter
-        ultratb.VerboseTB().structured_traceback(ValueError, error, error.__traceback__)
+        ultratb.ListTB().structured_traceback(ValueError, error, error.__traceback__)
 
 
 def _use_pandas() -> None:

@@ -1,6 +1,7 @@
 """Paths from another machine. Each is tried as written, and redirected only if that fails."""
 
 import builtins
+import contextlib
 import functools
 import io
 import os
@@ -13,6 +14,7 @@ from typing import Any
 
 import wrapt
 from IPython.core import interactiveshell
+from numpy.lib import _datasource
 
 from autograder.kernel.habits.notes import note
 
@@ -32,6 +34,8 @@ class Paths:
 
         opener = _redirecting(io.open, for_open)
         builtins.open = io.open = interactiveshell.io_open = opener  # type: ignore[attr-defined]
+        with contextlib.suppress(AttributeError):  # loadtxt took its `open` when it was imported
+            _datasource._file_openers._file_openers[None] = opener
         for name in ("stat", "listdir", "scandir"):
             setattr(os, name, _redirecting(getattr(os, name), lambda p, *_, **__: self.to_list(p)))
         os.mkdir = _redirecting(os.mkdir, lambda path, *_, **__: self.to_write(path))

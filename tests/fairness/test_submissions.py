@@ -1,0 +1,19 @@
+"""Every generated submission, graded as one class, gets its fair result."""
+
+import pytest
+
+from tests.fairness import habits, misbehaving, rearranged
+from tests.fairness.grading import grade
+
+CASES = [*misbehaving.CASES, *habits.CASES, *rearranged.CASES]
+
+
+@pytest.fixture(scope="module")
+def results(request):
+    chosen = [item for item in request.session.items if item.module is request.module]
+    return grade([item.callspec.params["case"] for item in chosen])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_result_is_fair(case, results):
+    case.verify(results[case.name])

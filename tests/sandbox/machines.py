@@ -1,0 +1,58 @@
+"""Runs a Python command as it would run on a stricter machine."""
+
+import ctypes
+import errno
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+NOBODY = 65534
+_LANDLOCK_CREATE_RULESET = 444
+_PR_CAPBSET_DROP = 24
+_NOT_IN_A_CONTAINER = {"DAC_READ_SEARCH": 2, "SYS_PTRACE": 19, "SYS_ADMIN": 21, "SYS_NICE": 23}
+_AS_LANDLOCK_4 = (
+    "import py_landlock as a, py_landlock.landlock as b; a.get_abi_version = b.get_abi_version = "
+    "lambda: 4\n"
+)
+
+
+def python_for_all(folder, old_landlock=False):
+    """The system's Python, which every user can run, with the packages of this one."""
+    system = Path("/usr/bin", f"python{sysconfig.get_python_version()}")
+    if not system.exists():
+        return None
+    subprocess.run([system, "-m", "venv", "--without-pip", folder], check=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    ours = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+    (packages / "ours.pth").write_text(ours + _AS_LANDLOCK_4 * old_landlock)
+    return folder / "bin" / "python"
+
+
+def command(python, lacks, *arguments):
+    """`lacks` holds any of: root, namespaces, landlock."""
+    return [sys.executable, __file__, ",".join(lacks), str(python), *map(str, arguments)]
+
+
+def _restrict(lacks):
+    import pyseccomp as seccomp
+
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    if "namespaces" in lacks:
+        rules.add_rule(seccomp.ERRNO(errno.EPERM), "unshare")
+        for capability in _NOT_IN_A_CONTAINER.values():
+            ctypes.CDLL(None).prctl(_PR_CAPBSET_DROP, ctypes.c_ulong(capability), 0, 0, 0)
+    if "landlock" in lacks:
+        rules.add_rule(seccomp.ERRNO(errno.ENOSYS), _LANDLOCK_CREATE_RULESET)
+    rules.load()
+    if "root" in lacks and os.geteuid() == 0:
+        os.chown(os.environ["HOME"], NOBODY, NOBODY)
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+
+
+if __name__ == "__main__":
+    _restrict(sys.argv[1].split(","))
+    os.execv(sys.argv[2], sys.argv[2:])
