@@ -1,5 +1,7 @@
 """assignment.json: the part of an assignment that the student's bundle carries."""
 
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -19,9 +21,20 @@ class Manifest(Struct):
     format: int
     assignment: Assignment
     expected: ExpectedValues
+    files: dict[str, str]  # the data and checks that came with it -> their checksums
+
+    def changed_files(self) -> list[str]:
+        paths = {name: self.assignment.root / name for name in self.files}
+        return [
+            name
+            for name, path in paths.items()
+            if not path.is_file() or _checksum(path.read_bytes()) != self.files[name]
+        ]
 
 
-def student_manifest(assignment: Assignment, expected: ExpectedValues) -> bytes:
+def student_manifest(
+    assignment: Assignment, expected: ExpectedValues, files: Mapping[str, bytes]
+) -> bytes:
     public = replace(
         assignment,
         folder="",
@@ -34,7 +47,8 @@ def student_manifest(assignment: Assignment, expected: ExpectedValues) -> bytes:
         ),
     )
     values = ExpectedValues(format=expected.format, checksums={}, public=expected.public)
-    return msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, public, values)))
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    return msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, public, values, checksums)))
 
 
 def find_manifest(start: Path) -> Manifest:
@@ -54,3 +68,7 @@ def find_manifest(start: Path) -> Manifest:
         raise AutograderError(f"{path} needs the newer ml-autograder that came in student.zip.")
     manifest.assignment = replace(manifest.assignment, folder=str(path.parent))
     return manifest
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()  # Git changes line ends

@@ -17,9 +17,11 @@ from autograder.errors import AssignmentError
 # `grade` always has these, so an answer that uses one must work everywhere else too.
 _ALWAYS = ("matplotlib", "numpy", "pandas", "scikit-learn")
 _IMPORT = re.compile(r"^[ \t]*(?:from (\w+)[\w.]* import |import ([\w., ]+))", re.MULTILINE)
-_NOT_LIBRARIES = {"autograder", "google", "pytest", *sys.stdlib_module_names}
+_NOT_LIBRARIES = {"autograder", "google", "nbgrader", "otter", "pytest", *sys.stdlib_module_names}
 _GRADESCOPE = {
-    "os_name": "posix", "sys_platform": "linux", "platform_system": "Linux",
+    "os_name": "posix",
+    "sys_platform": "linux",
+    "platform_system": "Linux",
     "platform_machine": "x86_64",
 }
 _FOR_GPUS = re.compile(r"nvidia-|cuda-|(pytorch-)?triton")

@@ -20,11 +20,12 @@ _SHARED_CHECK_FILES = [PUBLIC_CHECKS.as_posix(), "checks/conftest.py"]
 def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str, bytes]:
     """Each file that comes from the assignment, by its path in the student's folder."""
     checks = {n: path for n, path in assignment.files("checks").items() if n in _SHARED_CHECK_FILES}
+    given = {n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()}
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
-        MANIFEST_FILE: student_manifest(assignment, expected),
+        MANIFEST_FILE: student_manifest(assignment, expected, given),
         "pytest.ini": bundled("pytest.ini"),
-        **{n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()},
+        **given,
     }
 
 

@@ -15,12 +15,31 @@ from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks, with_checks
 from autograder.errors import AutograderError
 from autograder.kernel import wire
+from autograder.kernel.bindings import bound_names
 from autograder.kernel.door import Door
-from autograder.kernel.progress import Progress
+from autograder.kernel.progress import Progress, Reason
 from autograder.records.results import QuestionResult
 from autograder.reports.inline import inline_result
 
-_progress = Progress()
+
+class _LiveProgress(Progress):
+    """Also knows the cell that is running, where an answer may stand just above its check."""
+
+    _running = ""
+
+    def watch(self, shell: Any) -> None:
+        super().watch(shell)
+        shell.events.register("pre_run_cell", self._before_cell)
+
+    def why_stale(self, name: str) -> Reason | None:
+        reason = super().why_stale(name)
+        return None if reason and name in bound_names(self._running) else reason
+
+    def _before_cell(self, info: Any) -> None:
+        self._running = info.raw_cell
+
+
+_progress = _LiveProgress()
 _start_folder = Path.cwd()  # the notebook may change folder later
 if (_shell := get_ipython()) is not None:
     _progress.watch(_shell)

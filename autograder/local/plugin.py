@@ -13,7 +13,7 @@ from autograder.grading.alone import warm_kernels
 from autograder.grading.jobs import Job
 from autograder.grading.submission import grade_submission
 from autograder.local.folder import open_work
-from autograder.local.stale import with_stale_notes
+from autograder.local.notebook import explained
 from autograder.records.results import SubmissionResult
 from autograder.reports import wording
 
@@ -59,9 +59,7 @@ class _CleanRun:
                 submission=submission, only=tuple({c.question for c in scoring.checks.values()})
             )
             result = grade_submission(scoring, job, kernels, self._manifest.expected)
-            if result.problem:
-                raise AutograderError(result.problem)
-        self._result = with_stale_notes(result, Path(submission.notebook))
+            self._result = explained(result, self._manifest, submission)
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
