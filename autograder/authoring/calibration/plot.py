@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -21,14 +22,12 @@ def save_plot(bars: Sequence[Bar], margin: float, path: Path) -> None:
     heights = [1.1 + 0.3 * len(bar.spreads) for bar in bars]
     figure = Figure(figsize=(10, sum(heights) + 0.5), layout="constrained")
     panels = figure.subplots(len(bars), squeeze=False, height_ratios=heights)[:, 0]
-    legend = {}
+    legend: dict[str, Artist] = {}
     for bar, axes in zip(bars, panels, strict=True):
         _draw(bar, margin, axes)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    figure.legend(
-        legend.values(), legend.keys(), loc="outside lower center", ncols=4, frameon=False
-    )
+    figure.legend(handles=legend.values(), loc="outside lower center", ncols=4, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 

@@ -35,7 +35,7 @@ def _describe(bar: Bar, calibration: Calibration) -> Iterator[str]:
     rows = [["answer", "kind", "seeds", "mean", "sd", "worst", "best", "room (sd)"]]
     for spread in bar.spreads.values():
         values, room = spread.values, bar.room(spread)
-        figures = [f"{spread.mean:.4g}", f"{spread.deviation:.2g}"]
+        figures = [f"{spread.mean:.4g}", f"{round(spread.deviation, 12):.2g}"]
         figures += [f"{bar.worst(values):.4g}", f"{bar.best(values):.4g}"]
         shown = f"{room:.1f}" if abs(room) < 100 else "> 99" if room > 0 else "< -99"
         rows.append([spread.answer, spread.role, str(len(values)), *figures, shown])

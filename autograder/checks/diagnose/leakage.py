@@ -90,7 +90,9 @@ def _min_max(rows: NDArray[np.float64]) -> int:
 def _row_counts(rows: Any) -> Counter[Any]:
     table = pd.DataFrame(rows)
     table = table[sorted(table.columns.unique(), key=str)]
-    return Counter(map(tuple, table.to_numpy(object, na_value=None).tolist()))
+    cells = table.to_numpy(object, copy=True)
+    cells[table.isna().to_numpy()] = None  # NaN equals nothing, not even itself
+    return Counter(map(tuple, cells.tolist()))
 
 
 def _same_information(column: "pd.Series[Any]", target: "pd.Series[Any]") -> bool:

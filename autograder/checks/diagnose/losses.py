@@ -68,12 +68,15 @@ def _try_loss(loss: Any) -> str:
     if all(falls(quantity(40 * way), quantity(5 * way), quantity(0.0)) for way in (1.0, -1.0)):
         return "quantity"
 
-    def one_output(yes: float, no: float) -> float:
-        return value([[yes], [no], [no]], [[1.0], [0.0], [0.0]])
+    def rewards_truth(yes: list[float], no: list[float], unsure: float) -> bool:
+        true = [[1.0], [0.0]]
+        return falls(*(value([[said], [unsure]], true) for said in yes)) and falls(
+            *(value([[unsure], [said]], true) for said in no)
+        )
 
-    if falls(*(one_output(sure, -sure) for sure in (-6.0, -3.0, 0.0, 0.9))):
-        return "logit" if one_output(9.0, -9.0) <= one_output(3.0, -3.0) else "unknown"
-    if falls(*(one_output(sure, 1 - sure) for sure in (0.001, 0.1, 0.5, 0.9))):
+    if rewards_truth([-6.0, -3.0, 0.0, 1.5], [6.0, 3.0, 0.0, -0.9], 0.0):
+        return "logit"
+    if rewards_truth([0.001, 0.1, 0.5, 0.9], [0.999, 0.9, 0.5, 0.1], 0.5):
         return "probability"
 
     classes = max(2, weights[0].numel()) if weights else 2

@@ -131,10 +131,10 @@ def _is_untrained(model: Any) -> bool:
 
     # torch draws a dense layer's weights evenly from +-1/sqrt(inputs), and Keras sets its biases
     # to 0. Any training pushes some weight past that edge. A few weights could stay inside by luck.
-    layers = list(model.modules()) if hasattr(model, "modules") else []
-    biases = [layer.bias for layer in layers if type(layer).__name__ == "Dense" and layer.built]
-    if biases := [bias.value for bias in biases if bias is not None]:
+    variables = getattr(model, "trainable_variables", ())
+    if biases := [variable.value for variable in variables if variable.name == "bias"]:
         return not any(bias.any() for bias in biases)
+    layers = list(model.modules()) if hasattr(model, "modules") else []
     dense = [layer for layer in layers if type(layer).__name__ == "Linear"]
     shares = [layer.weight.detach().abs() * layer.in_features**0.5 for layer in dense]
     count = sum(share.numel() for share in shares)

@@ -1,0 +1,35 @@
+import contextlib
+import textwrap
+
+import nbformat
+import pytest
+
+from autograder.checks.student import Student
+from autograder.execution.kernel import Kernel
+from autograder.execution.launcher import KernelSource
+from autograder.records.limits import Limits
+
+IMPORTS = "import numpy as np, pandas as pd, torch; from torch import nn"
+
+
+@pytest.fixture(scope="package")
+def kernel():
+    source = KernelSource(isolation="none", device="cpu")
+    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
+        yield kernel
+
+
+@pytest.fixture
+def after(kernel):
+    """Runs cells in a real kernel, and returns the `student` that a check would then get."""
+
+    def run(*cells, may_fail=False):
+        kernel.door(30).ask(["begin_question", 0])
+        for source in (IMPORTS, *cells):
+            cell = nbformat.v4.new_code_cell(textwrap.dedent(source))
+            kernel.run_cell(cell, 60)
+            errors = [output for output in cell.outputs if output.output_type == "error"]
+            assert may_fail or not errors, errors[0].evalue
+        return Student(lambda: kernel.door(30), lambda label: f"{label} is still ?")
+
+    return run
