@@ -1,8 +1,9 @@
-"""Loading an assignment from the instructor's folder."""
+"""Loading an assignment from the instructor's folder, or from another tool's notebook."""
 
 from pathlib import Path
 
 from autograder.assignment.data import verify_data
+from autograder.assignment.load_foreign import load_foreign
 from autograder.assignment.master import Master
 from autograder.assignment.model import HIDDEN_CHECKS, PUBLIC_CHECKS, Assignment
 from autograder.assignment.settings import SETTINGS_FILE, Settings, read_toml
@@ -13,6 +14,8 @@ _MASTERS = ["master.ipynb", "master.py", "master.md"]
 
 
 def load_assignment(path: Path) -> Assignment:
+    if path.is_file():
+        return load_foreign(path)
     root = path.resolve()
     settings = load_settings(path)
     masters = [path / name for name in _MASTERS if (path / name).is_file()]
@@ -37,6 +40,7 @@ def load_settings(path: Path) -> Settings:
     if not (path / SETTINGS_FILE).is_file():
         problem = f"has no {SETTINGS_FILE}" if path.exists() else "does not exist"
         raise AssignmentError(
-            f"{path} {problem}. Give an assignment's folder, or make one: autograder new NAME"
+            f"{path} {problem}. Give an assignment's folder, or the path of an Otter master or "
+            "nbgrader source notebook, or make an assignment: autograder new NAME"
         )
     return read_toml(path / SETTINGS_FILE, Settings)

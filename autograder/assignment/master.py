@@ -11,10 +11,12 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from autograder.assignment import wording
+from autograder.assignment.blocks import Blocks
 from autograder.assignment.markers import MarkupError, read_marker
 from autograder.assignment.model import MasterCell
 from autograder.assignment.settings import convert
 from autograder.assignment.solutions import split_code
+from autograder.assignment.source import SourceCell, read_source
 from autograder.errors import AssignmentError
 from autograder.kernel.bindings import find_bindings
 from autograder.kernel.blanks import find_blanks
@@ -43,25 +45,25 @@ class Master:
         self.questions: list[Question] = []
         self.cells: list[MasterCell] = []
         self.cell_seconds: dict[str, float] = {}
-        self._blocks: list[str] = []
+        self._blocks = Blocks()
         self._ids: Counter[str] = Counter()
         self._place = str(path)
         self._add("code", setup_cell, setup_cell, name="setup")
-        for number, cell in enumerate(read_cells(path), 1):
+        for number, cell in enumerate(read_source(path).cells, 1):
             self._place = self._cell_place = f"{path}, cell {number}"
-            if self._blocks:
+            if self._blocks.inner:
                 self._place += f", question {self.questions[-1].name}"
             try:
                 self._read(cell)
             except MarkupError as error:
                 raise AssignmentError(f"{self._place}: {error}") from error
-        if self._blocks:
-            raise AssignmentError(f'{self._place}: "# END {self._blocks[-1]}" is missing.')
+        if self._blocks.inner:
+            raise AssignmentError(f'{self._place}: "# END {self._blocks.inner}" is missing.')
         if not self.questions:
             raise AssignmentError(f'{path} has no raw cell that starts with "# BEGIN QUESTION".')
 
-    def _read(self, cell: Any) -> None:
-        source = cell.source.replace("\r\n", "\n").strip("\n").rstrip()
+    def _read(self, cell: SourceCell) -> None:
+        source = cell.source.strip("\n").rstrip()
         fenced = _FENCED.match(source) if cell.cell_type == "markdown" else None
         if not source or re.match(r"## *ignore *##", source, re.IGNORECASE):
             return
@@ -70,7 +72,7 @@ class Master:
         elif cell.cell_type == "code":
             self._read_code(source)
         else:
-            self._read_text(source, cell.get("attachments", {}))
+            self._read_text(source, cell.attachments)
 
     def _read_boundary(self, source: str) -> None:
         first_line = source.partition("\n")[0]
@@ -82,17 +84,11 @@ class Master:
                 f'a raw cell must begin or end a QUESTION, SOLUTION or PROMPT, not "{first_line}".'
             )
         if edge == "END":
-            if self._blocks[-1:] != [block]:
-                still_open = f'"# END {self._blocks[-1]}" must come first' if self._blocks else ""
-                raise MarkupError(f'"# END {block}" is misplaced: {still_open or "none is open"}.')
-            if block == "QUESTION":
+            if block == self._blocks.inner == "QUESTION":
                 self._end_question()
-            self._blocks.pop()
-        elif self._blocks != ([] if block == "QUESTION" else ["QUESTION"]):
-            problem = f'"# END {self._blocks[-1]}" is missing' if self._blocks else "no question is open"
-            raise MarkupError(f'"# BEGIN {block}" is misplaced: {problem}.')
+            self._blocks.end(block)
         else:
-            self._blocks.append(block)
+            self._blocks.begin(block)
             if block == "QUESTION":
                 self._begin_question(source)
 
@@ -105,7 +101,11 @@ class Master:
             raise MarkupError(f"two questions are named {asked.name}.")
         if asked.rubric and not asked.manual:
             raise MarkupError(f"question {asked.name} has a rubric, so it needs manual: true.")
-        points = sum(max(item.points, 0) for item in asked.rubric) if asked.points is None else asked.points
+        points = (
+            sum(max(item.points, 0) for item in asked.rubric)
+            if asked.points is None
+            else asked.points
+        )
         if asked.manual and not points:
             raise MarkupError(f"the written question {asked.name} needs points or a rubric.")
         if asked.cell_seconds:
@@ -132,7 +132,7 @@ class Master:
             self.questions[-1] = replace(
                 question,
                 prompt="\n\n".join(cell.template or "" for cell in text),
-                model_answer="\n\n".join(map(_as_markdown, answers)).strip(),
+                model_answer="\n\n".join(map(as_markdown, answers)).strip(),
             )
             if not any(cell.template for cell in answers):
                 self._add("markdown", wording.WRITTEN_PLACEHOLDER, None, role="answer")
@@ -145,7 +145,7 @@ class Master:
     def _read_text(self, source: str, attachments: dict[str, Any]) -> None:
         if marker := _MARKER_IN_TEXT.search(source):
             raise MarkupError(f'"{marker[0]}" is in a Markdown cell. Change the type of the cell.')
-        block = self._blocks[-1] if self._blocks else None
+        block = self._blocks.inner
         self._add(
             "markdown",
             None if block == "SOLUTION" else source,
@@ -155,7 +155,7 @@ class Master:
         )
 
     def _read_code(self, source: str) -> None:
-        block = self._blocks[-1] if self._blocks else None
+        block = self._blocks.inner
         if block == "PROMPT":
             self._add("code", source, None, role="answer")
             return
@@ -186,7 +186,7 @@ class Master:
     def _add(
         self, kind: Any, template: str | None, solution: str | None, name: str = "", **more: Any
     ) -> None:
-        question = self.questions[-1].name if self._blocks else None
+        question = self.questions[-1].name if self._blocks.inner else None
         name = name or hashlib.sha256(f"{question} {template}".encode()).hexdigest()[:10]
         name = re.sub(r"[^A-Za-z0-9_-]", "-", name)[:60]
         self._ids[name] += 1
@@ -204,18 +204,7 @@ class Master:
         )
 
 
-def read_cells(path: Path) -> list[Any]:
-    import jupytext
-
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        cells: list[Any] = jupytext.reads(text, path.suffix).cells
-    except Exception as error:  # each format has errors of its own
-        raise AssignmentError(f"{path} cannot be read as a notebook: {error}") from error
-    return cells
-
-
-def _as_markdown(cell: MasterCell) -> str:
+def as_markdown(cell: MasterCell) -> str:
     if cell.solution and cell.kind == "code":
         return f"```python\n{cell.solution}\n```"
     return cell.solution or ""

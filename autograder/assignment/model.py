@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
+from autograder.assignment.foreign import Foreign
 from autograder.assignment.settings import Settings
 from autograder.kernel.blanks import find_blanks
+from autograder.records.gradescope import GradescopeSettings
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question
 
@@ -31,6 +33,7 @@ class MasterCell(Struct, frozen=True, kw_only=True):
     locked: bool = False
     place: str = ""  # where the author finds it
     attachments: dict[str, Any] = {}
+    metadata: dict[str, Any] | UnsetType = UNSET  # by which another tool knows the cell
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -40,6 +43,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     questions: tuple[Question, ...]  # points of autograded ones are known once checks are collected
     cells: tuple[MasterCell, ...]
     cell_seconds: dict[str, float] = {}  # questions that raise the limit
+    foreign: Foreign | UnsetType = UNSET  # set for an Otter or nbgrader course
 
     @property
     def root(self) -> Path:
@@ -48,7 +52,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     @property
     def check_files(self) -> list[Path]:
         paths = [self.root / PUBLIC_CHECKS, self.root / HIDDEN_CHECKS]
-        return [path for path in paths if path.exists()]
+        return [path for path in paths if path.exists() and not self.foreign]
 
     @property
     def outline(self) -> Outline:
@@ -65,6 +69,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     def files(self, folder: str) -> dict[str, str]:
         """The files below a folder of the assignment: path from its root -> absolute path."""
+        if self.foreign:
+            return {}  # such a course gives no folder a meaning
         found = {p.relative_to(self.root): p for p in sorted((self.root / folder).rglob("*"))}
         return {
             name.as_posix(): str(path)
@@ -74,8 +80,21 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     @property
     def provided_files(self) -> dict[str, str]:
-        """What the notebook finds in its working folder."""
-        return self.files("data")
+        """What students receive beside the notebook, and it finds in its working folder."""
+        return self._located(self.foreign.files) if self.foreign else self.files("data")
+
+    @property
+    def grading_files(self) -> dict[str, str]:
+        """Every file that grading reads."""
+        if self.foreign:
+            return self._located(self.foreign.files + self.foreign.grader_files)
+        return self.provided_files | self.files("holdout") | self.files("checks")
+
+    def _located(self, names: tuple[str, ...]) -> dict[str, str]:
+        return {name: str(self.root / name) for name in names}
+
+    def without_hidden_tests(self) -> "Assignment":
+        return replace(self, foreign=self.foreign.without_hidden_tests()) if self.foreign else self
 
     def name_blank(self, label: str, question: str | None) -> str:
         """Say that a blank is unfilled. `label` comes from the kernel: only ours are repeated."""
@@ -93,19 +112,23 @@ class Assignment(Struct, frozen=True, kw_only=True):
     def checksums(self) -> dict[str, str]:
         """Of all that a reference run depends on."""
         sources = [cell.solution for cell in self.cells if cell.kind == "code"]
+        data = self.grading_files if self.foreign else self.provided_files | self.files("holdout")
         return {
             "master": hashlib.sha256(
                 msgspec.json.encode([self.settings.seed, sources])
             ).hexdigest(),
-            "data": _checksum(self.provided_files | self.files("holdout")),
+            "data": _checksum(data),
             "checks": _checksum(self.files("checks")),
         }
 
     def fingerprint(self) -> str:
         """Changes whenever an autograded result could."""
         cells = tuple(replace(cell, place="") for cell in self.cells)
-        settings = replace(self.settings, late=LatePolicy())
-        timeless = replace(self, folder="", cells=cells, settings=settings)
+        settings = replace(
+            self.settings, late=LatePolicy(), gradescope=GradescopeSettings(), student_zip_url=""
+        )
+        foreign = self.foreign and replace(self.foreign, notices=())
+        timeless = replace(self, folder="", cells=cells, settings=settings, foreign=foreign)
         return hashlib.sha256(msgspec.json.encode([timeless, self.checksums()])).hexdigest()
 
 

@@ -1,15 +1,18 @@
 """Splitting a code cell of the master into its solution and its template."""
 
+import ast
 import io
 import re
 import tokenize
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from autograder.assignment.markers import MarkupError, read_marker
+from autograder.assignment.markers import MarkupError, find_loose_marker, read_marker
 
 _MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)(?:!(?!=)|%(?=[%\w]))[^#\n]*", re.MULTILINE)
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "|=", "&="}
+_CONDITIONS = ("if", "elif", "while", "with")
 _LAYOUT = {tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER}
 _BLOCKS = {"BEGIN SOLUTION": "END SOLUTION", "BEGIN SOLUTION NO PROMPT": "END SOLUTION"} | {
     "BEGIN IGNORE": "END IGNORE"
@@ -27,18 +30,20 @@ class _Forms:
 
 
 def split_code(source: str, *, blank: str = "?", strict: bool = True) -> tuple[str, str]:
-    """Returns the solution and the template, both without markers."""
+    """Returns the solution and the template, both without markers.
+
+    Without `strict`, any cell that Otter takes is taken: markers count inside strings too, and
+    the code need not be Python.
+    """
     if "#" not in source:
         return source, source
     lines = dict(enumerate(source.split("\n"), 1))
     forms = _Forms(dict(lines), dict(lines))
     markers = {}
-    for comment in _read(source, forms.statements):
-        if marker := read_marker(comment.string, strict=strict):
-            row, column = comment.start
-            markers[row] = marker
-            kept = lines[row][: column + comment.string.rindex("#")].rstrip("# \t")
-            forms.solution[row] = forms.template[row] = kept or None
+    find = _exact_markers if strict else _loose_markers
+    for row, column, marker in find(source, forms.statements):
+        markers[row] = marker
+        forms.solution[row] = forms.template[row] = lines[row][:column].rstrip("# \t") or None
 
     block: tuple[int, str] | None = None
     for row, marker in markers.items():
@@ -51,6 +56,9 @@ def split_code(source: str, *, blank: str = "?", strict: bool = True) -> tuple[s
             block = row, marker
         elif marker in _BLOCKS.values():
             raise MarkupError(f'line {row}: "# {marker}" has no BEGIN before it.')
+        elif not block and not strict and _is_partial(forms, row):
+            kept = _blank_line(forms.solution[row] or lines[row], blank)
+            forms.template[row] = kept if marker == "SOLUTION" else None
         elif not block:
             _apply_line_marker(forms, row, marker, blank)
     if block:
@@ -59,9 +67,43 @@ def split_code(source: str, *, blank: str = "?", strict: bool = True) -> tuple[s
     return _join(forms.solution), _join(forms.template)
 
 
+def _exact_markers(source: str, statements: list[list[_Token]]) -> Iterator[tuple[int, int, str]]:
+    for comment in _read(source, statements):
+        if marker := read_marker(comment.string):
+            row, column = comment.start
+            yield row, column + comment.string.rindex("#"), marker
+
+
+def _loose_markers(source: str, statements: list[list[_Token]]) -> Iterator[tuple[int, int, str]]:
+    try:
+        list(_read(source, statements))
+    except MarkupError:
+        statements.clear()
+    for row, line in enumerate(source.split("\n"), 1):
+        if found := find_loose_marker(line):
+            yield row, found[1], found[0]
+
+
+def _is_partial(forms: _Forms, row: int) -> bool:
+    """Whether Otter's way, which blanks the line alone, is the only one that makes sense."""
+    tokens = _statement_at(forms, row)
+    if not tokens or tokens[0].start[0] < row < tokens[-1].end[0]:
+        return True
+    return tokens[-1].string == ":" and tokens[0].string not in (*_CONDITIONS, "for")
+
+
+def _blank_line(line: str, blank: str) -> str:
+    assigned = re.match(r"\s*[\w.]+ ?= ?(?!=)", line)
+    return (assigned[0] if assigned else _indent(line)) + blank + "," * line.endswith(",")
+
+
+def _statement_at(forms: _Forms, row: int) -> list[_Token]:
+    return next((s for s in forms.statements if s and s[0].start[0] <= row <= s[-1].end[0]), [])
+
+
 def _read(source: str, statements: list[list[_Token]]) -> Iterator[_Token]:
     """Yields the comments, and fills `statements` with the tokens of each logical line."""
-    plain = _MAGIC.sub(_mask_magic, source)
+    plain = source if _is_python(source) else _MAGIC.sub(_mask_magic, source)
     current: list[_Token] = []
     try:
         for token in tokenize.generate_tokens(io.StringIO(plain + "\n").readline):
@@ -74,6 +116,15 @@ def _read(source: str, statements: list[list[_Token]]) -> Iterator[_Token]:
                 current.append(token)
     except (tokenize.TokenError, SyntaxError) as error:
         raise MarkupError(f"the code cannot be read as Python: {error.args[0]}") from error
+
+
+def _is_python(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
+    except (SyntaxError, ValueError):
+        return False
+    return True
 
 
 def _mask_magic(found: re.Match[str]) -> str:
@@ -97,7 +148,7 @@ def _apply_line_marker(forms: _Forms, row: int, marker: str, blank: str) -> None
         return
     if marker.startswith(("BEGIN", "END", "ASSIGNMENT")):
         raise MarkupError(f'line {row}: "# {marker}" belongs in a raw cell of its own.')
-    tokens = next((s for s in forms.statements if s and s[0].start[0] <= row <= s[-1].end[0]), [])
+    tokens = _statement_at(forms, row)
     if not tokens:
         if marker == "SOLUTION" and forms.solution[row] is None:
             raise MarkupError(f'line {row}: "# SOLUTION" must follow the code that it hides.')
@@ -140,7 +191,7 @@ def _kept_prefix(tokens: list[_Token], forms: _Forms) -> str:
     """What stays before the blank: `name = `, `return `, `for x in ` or just the indent."""
     word, outer = tokens[0].string, [token for token, depth in _depths(tokens) if depth == 0]
     has_block = tokens[-1].string == ":"
-    if word == "return" or (has_block and word in ("if", "elif", "while", "with")):
+    if word == "return" or (has_block and word in _CONDITIONS):
         last_kept = [tokens[0]]
     elif has_block and word == "for":
         last_kept = [token for token in outer if token.string == "in"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,12 @@ from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
 from autograder.authoring.bundles import write_bundles
 from autograder.authoring.course_copies import update_course_copies
+from autograder.authoring.footprint import measuring
+from autograder.authoring.foreign_proofs import findings, leak_findings
 from autograder.authoring.leaks import require_no_leak
 from autograder.authoring.proofs import prove
 from autograder.authoring.student_bundle import student_files
+from autograder.errors import AutograderError
 from autograder.grading.grader import Grader
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
@@ -27,6 +31,7 @@ class Build:
     outline: Outline
     folder: Path
     student_zip: Path
+    gradescope_zip: Path
     template: Path
     samples: Path  # the solution, the template and every entry of answers/
 
@@ -35,22 +40,30 @@ def build(
     assignment: str | Path,
     out: str | Path = "dist",
     *,
+    otter: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
     """Writes to `out`/<name>/, and only if every proof holds. `report` is told of each step."""
     source = Path(assignment)
-    for path in refresh_data(source, load_settings(source)):
+    if otter and source.is_file():
+        raise AutograderError("--otter takes an assignment's folder, not another tool's notebook.")
+    for path in [] if source.is_file() else refresh_data(source, load_settings(source)):
         report(f"{path} has changed. Its checksum is updated: review its origin and licence.")
     with Grader(load_assignment(source), sandbox=False) as grader:
         loaded = grader.assignment
         answers = read_answers(loaded)
-        solved = grader.run_solution()
-        report(f"The solution earns all {loaded.outline.auto_max:g} autograded points.")
+        with measuring() as footprint:
+            solved = grader.run_solution()
         expected = grader.expected
-        received = student_files(loaded, expected)
-        require_no_leak(loaded, received)
-        report("Students receive no solution, hidden check, holdout row or saved output.")
-        prove(grader, answers, report)
+        received = student_files(loaded.without_hidden_tests(), expected)
+        if loaded.foreign:
+            for line in chain(findings(grader, solved), leak_findings(loaded, received)):
+                report(line)
+        else:
+            report(f"The solution earns all {loaded.outline.auto_max:g} autograded points.")
+            require_no_leak(loaded, received)
+            report("Students receive no solution, hidden check, holdout row or saved output.")
+            prove(grader, answers, report)
 
     folder, notebook = Path(out) / loaded.name, f"{loaded.name}.ipynb"
     solution = _executed_solution(loaded, solved)
@@ -61,11 +74,17 @@ def build(
     for name, content in samples.items():
         write_if_changed(folder / "samples" / f"{name}.ipynb", content)
     write_if_changed(folder / notebook, received[notebook])
-    write_bundles(loaded, expected, received, solved, folder, report)
-    update_course_copies(loaded, received, solution, read_expected(loaded) is None)
-    write_if_changed(loaded.root / EXPECTED_FILE, expected.to_json())
+    write_bundles(loaded, expected, received, solved, folder, report, footprint)
+    if not loaded.foreign:  # another tool's folder is left as it is
+        update_course_copies(loaded, received, solution, read_expected(loaded) is None)
+        write_if_changed(loaded.root / EXPECTED_FILE, expected.to_json())
     return Build(
-        loaded.outline, folder, folder / "student.zip", folder / notebook, folder / "samples"
+        outline=loaded.outline,
+        folder=folder,
+        student_zip=folder / "student.zip",
+        gradescope_zip=folder / "gradescope.zip",
+        template=folder / notebook,
+        samples=folder / "samples",
     )
 
 

@@ -16,18 +16,26 @@ _SHORTEST_SECRET = 12
 
 def require_no_leak(assignment: Assignment, received: Mapping[str, bytes]) -> None:
     """`received` maps the name of each file in the student's bundle to its content."""
+    for what, name, secret in repeated_secrets(assignment, received):
+        raise AssignmentError(
+            f"{what} also stands in {name}, which students receive:\n  {secret.strip()}\n"
+            "Remove it from there, or write one of the two in another way."
+        )
     texts = {name: _text(name, content) for name, content in received.items()}
-    squeezed = {name: _squeeze(text) for name, text in texts.items()}
+    for name, path in assignment.files("holdout").items():
+        _require_rows_unseen(name, Path(path).read_bytes(), received, texts)
+
+
+def repeated_secrets(
+    assignment: Assignment, received: Mapping[str, bytes]
+) -> Iterator[tuple[str, str, str]]:
+    """What is repeated, the file that repeats it, and its text."""
+    squeezed = {name: _squeeze(_text(name, content)) for name, content in received.items()}
     for what, secret in _secrets(assignment):
         wanted = _squeeze(secret)
         for name, text in squeezed.items():
             if len(wanted) >= _SHORTEST_SECRET and wanted in text:
-                raise AssignmentError(
-                    f"{what} also stands in {name}, which students receive:\n  {secret.strip()}\n"
-                    "Remove it from there, or write one of the two in another way."
-                )
-    for name, path in assignment.files("holdout").items():
-        _require_rows_unseen(name, Path(path).read_bytes(), received, texts)
+                yield what, name, secret
 
 
 def _text(name: str, content: bytes) -> str:
@@ -58,7 +66,7 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
                     ]
                     for secret in ["\n".join(lines), *one_by_one]:
                         yield f"{cell.place}: the solution", secret
-    if (hidden := assignment.root / HIDDEN_CHECKS).exists():
+    if (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
         source = hidden.read_text(encoding="utf-8-sig")
         for node in ast.parse(source).body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):

@@ -54,7 +54,7 @@ def answer_faults(
 ) -> Iterator[str]:
     for found in result.questions:
         question, loss = assignment.question(found.name), answer.loses.get(found.name)
-        if question.written:
+        if question.written or found.name in answer.may_lose:
             continue
         lost = None if found.score is None else round(question.points - found.score, 2)
         if lost is None:

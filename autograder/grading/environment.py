@@ -24,10 +24,16 @@ def environment_fingerprint() -> str:
 
 def modules_to_preload(assignment: Assignment) -> list[str]:
     """What the template imports. Of the solution's imports, only top packages: more is a hint."""
-    code = [cell for cell in assignment.cells if cell.kind == "code"]
+    code = [cell for cell in assignment.cells if cell.kind == "code" and cell.id != "setup"]
     provided = _imports("\n".join(cell.template or "" for cell in code))
     solved = _imports("\n".join(cell.solution or "" for cell in code))
-    return list(dict.fromkeys([*provided, *(name.partition(".")[0] for name in solved)]))
+    if assignment.foreign:
+        cases = [case for cases in assignment.foreign.tests.values() for case in cases]
+        solved += _imports("\n".join(case.code for case in cases))
+    names = dict.fromkeys([*provided, *(name.partition(".")[0] for name in solved)])
+    # A support file takes the place of an installed module of the same name.
+    local = {path.removesuffix(".py") for path in assignment.provided_files if path.endswith(".py")}
+    return [name for name in names if name.partition(".")[0] not in local]
 
 
 def _imports(source: str) -> list[str]:

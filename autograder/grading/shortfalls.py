@@ -8,6 +8,8 @@ from autograder.records.results import QuestionResult, SubmissionResult
 def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None:
     if result.problem:
         raise AssignmentError(f"The solution could not be graded: {result.problem}")
+    if assignment.foreign:
+        return  # its own tool would grade with these tests all the same
     solved = [cell for cell in assignment.cells if cell.solution is not None]
     for cell in result.cells:
         if cell.problem:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.assignment.expected import ExpectedValues
@@ -9,11 +10,12 @@ from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks
 from autograder.execution.launcher import KernelSource
 from autograder.grading import verdicts
+from autograder.grading.foreign.submission import ForeignGrading
 from autograder.grading.jobs import Job
-from autograder.grading.plan import make_plan
-from autograder.grading.reading import Unreadable, read_notebook
+from autograder.grading.plan import Plan, make_plan
+from autograder.grading.reading import SubmittedCell, Unreadable, read_notebook
 from autograder.grading.run import NotebookRun
-from autograder.records.results import SubmissionResult
+from autograder.records.results import QuestionResult, SubmissionResult
 
 
 def grade_submission(
@@ -26,6 +28,30 @@ def grade_submission(
         return SubmissionResult(
             student_id=submission.student_id, status="unreadable", problem=str(cause)
         )
+    if assignment.foreign:
+        grading = ForeignGrading(assignment, job, submitted, expected)
+        results, plan, device = grading.run(kernels), grading.plan, grading.device
+    else:
+        results, plan, device = _run_checks(scoring, job, submitted, kernels, expected)
+    return SubmissionResult(
+        student_id=submission.student_id,
+        status="needs_review" if any(result.score is None for result in results) else "graded",
+        questions=results,
+        cells=tuple(plan.cells),
+        adaptations=tuple(plan.adaptations),
+        seconds=round(time.monotonic() - began, 3),
+        device=device,
+    )
+
+
+def _run_checks(
+    scoring: Scoring,
+    job: Job,
+    submitted: Sequence[SubmittedCell],
+    kernels: KernelSource,
+    expected: ExpectedValues,
+) -> tuple[tuple[QuestionResult, ...], Plan, str]:
+    assignment, submission = scoring.assignment, job.submission
     seed = assignment.settings.seed if job.seed is None else job.seed
     plan = make_plan(assignment, submitted, submission.helpers, seed)
     questions = [q for q in assignment.questions if job.only is None or q.name in job.only]
@@ -48,12 +74,4 @@ def grade_submission(
         else verdicts.judge_autograded(question, plan, scoring.results_of(question.name))
         for question in questions
     )
-    return SubmissionResult(
-        student_id=submission.student_id,
-        status="needs_review" if any(result.score is None for result in results) else "graded",
-        questions=results,
-        cells=tuple(plan.cells),
-        adaptations=tuple(plan.adaptations),
-        seconds=round(time.monotonic() - began, 3),
-        device=run.device,
-    )
+    return results, plan, run.device

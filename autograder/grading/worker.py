@@ -3,8 +3,13 @@
 import contextlib
 import gc
 import json
+import sys
 import traceback
 from pathlib import Path
+
+# jsonschema would spend 0.75 s on this grammar wherever JupyterLab is installed.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+# ruff: noqa: E402
 
 import msgspec
 import nbformat

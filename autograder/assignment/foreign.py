@@ -1,0 +1,54 @@
+"""What an Otter or nbgrader course has in place of checks/: tests that run in the kernel."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# "echo": statements whose printed values must equal `output`, as in a doctest.
+# "function": a function whose parameters name the student's variables.
+# "cell": a notebook cell, whose last value may be its score.
+# "all": no code. It passes when the cases before it have.
+Style = Literal["echo", "function", "cell", "all"]
+
+
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    title: str
+    style: Style
+    points: float
+    hidden: bool = False
+    code: str = ""
+    output: str = ""
+    success_message: str = ""
+    failure_message: str = ""
+
+
+class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    tool: Literal["Otter", "nbgrader"]
+    tests: dict[str, tuple[Case, ...]]  # by question
+    files: tuple[str, ...] = ()  # that students receive, by their path from the notebook
+    grader_files: tuple[str, ...] = ()  # that the notebook finds only when it is graded
+    full_cells: dict[str, str] = {}  # cell id -> its source with the hidden regions
+    tasks: tuple[str, ...] = ()  # questions that a person marks whether or not a cell changed
+    seed: int | None = None
+    seed_variable: str | None = None
+    points_possible: float | None = None
+    score_threshold: float | None = None
+    notices: tuple[str, ...] = ()  # for the instructor
+
+    def without_hidden_tests(self) -> "Foreign":
+        return Foreign(
+            tool=self.tool,
+            tests={
+                name: tuple(case for case in cases if not case.hidden)
+                for name, cases in self.tests.items()
+            },
+            files=self.files,
+        )
+
+    def reported_score(self, earned: float, possible: float) -> float:
+        """The total that Gradescope is told."""
+        share = earned / possible if possible else 0
+        if self.score_threshold is not None:
+            return (self.points_possible or possible) if share >= self.score_threshold else 0
+        return earned if self.points_possible is None else share * self.points_possible

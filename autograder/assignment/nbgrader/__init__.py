@@ -1,0 +1,1 @@
+"""Reading a source notebook that was written for nbgrader."""

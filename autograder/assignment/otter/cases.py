@@ -1,0 +1,132 @@
+"""Otter's test cells, and how a question's points are shared among them."""
+
+import ast
+import re
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from autograder.assignment.foreign import Case
+from autograder.assignment.markers import MarkupError
+from autograder.assignment.otter.config import Config, read_table
+from autograder.assignment.settings import convert
+from autograder.assignment.source import SourceCell
+
+_HIDDEN = re.compile(r"\s*#.*\bhidden\b.*", re.IGNORECASE)
+_CONFIG = re.compile(
+    r"""\A\s*(?:.\s*=\s*)?["']{1,3}\s*#\s*BEGIN\s*TEST\s*CONFIG.*\n"""
+    r"""((?:.*\n)*?)\s*["']{1,3};?\s*#\s*END\s*TEST\s*CONFIG.*""",
+    re.IGNORECASE,
+)
+_LONGEST_TITLE = 100
+
+
+class QuestionConfig(Struct):
+    name: str | int | float
+    manual: bool = False
+    points: float | list[float | None] | dict[str, float] | None = None
+    check_cell: bool = True
+    all_or_nothing: bool = False
+
+
+class _CaseConfig(Struct):
+    hidden: bool | None = None
+    points: float | None = None
+    success_message: Any = None
+    failure_message: Any = None
+
+
+class Tests:
+    """The test cells of one question."""
+
+    def __init__(self, question: QuestionConfig, config: Config) -> None:
+        self._question, self._config = question, config
+        self._cases: dict[object, tuple[Case, float | None]] = {}
+        self.replaced: list[str] = []
+
+    def read(self, cell: SourceCell, place: str) -> None:
+        marked = _HIDDEN.match(cell.source)
+        code = cell.source[marked.end() :] if marked else cell.source
+        table = _CONFIG.match(code)
+        asked = convert(read_table(table[1]) if table else {}, _CaseConfig, place)
+        code = (code[table.end() :] if table else code).strip("\n")
+        try:
+            body = ast.parse(code).body
+        except SyntaxError as error:
+            raise MarkupError(f"this test is not plain Python: {error}") from error
+        if not body:
+            return
+        hidden = bool(marked) if asked.hidden is None else asked.hidden
+        shown = not hidden or self._config.generate.show_hidden
+        case = Case(
+            id="",
+            title=" ".join(ast.unparse(body[-1]).split()),
+            style="echo",
+            points=0,
+            hidden=hidden,
+            code=code,
+            output=_saved_output(cell),
+            success_message=str((shown and asked.success_message) or ""),
+            failure_message=str((shown and asked.failure_message) or ""),
+        )
+        key: object = len(self._cases)
+        if not self._config.tests.ok_format:
+            if len(body) > 2 or not isinstance(body[0], ast.FunctionDef):
+                raise MarkupError("an exception-based test is one function, and a call of it.")
+            key, code = body[0].name, ast.unparse(body[0])
+            case = replace(case, style="function", title=key, code=code, output="")
+            if key in self._cases:
+                self.replaced.append(body[0].name)
+        self._cases[key] = case, asked.points
+
+    def cases(self) -> tuple[Case, ...]:
+        name, read = self._question.name, list(self._cases.values())
+        shares = _share(self._question.points, [points for _, points in read]) if read else []
+        cases = [
+            replace(case, id=f"{name} - {number}", title=_title(case, number), points=share)
+            for number, ((case, _), share) in enumerate(zip(read, shares, strict=True), 1)
+        ]
+        if not (self._question.all_or_nothing and cases):
+            return tuple(cases)
+        whole = Case(
+            id=f"{name} - all",
+            title="Every test passes",
+            style="all",
+            points=round(sum(shares), 6),
+            hidden=any(case.hidden for case in cases),
+        )
+        return (*(replace(case, points=0) for case in cases), whole)
+
+
+def _title(case: Case, number: int) -> str:
+    if case.hidden:
+        return f"Test {number}"
+    cut = case.title[:_LONGEST_TITLE] + "..." * (len(case.title) > _LONGEST_TITLE)
+    return f"Test {number}: {cut}"
+
+
+def _saved_output(cell: SourceCell) -> str:
+    texts = (
+        output.get("text") or output.get("data", {}).get("text/plain", "")
+        for output in cell.outputs
+        if output.get("name") != "stderr" and output.get("output_type") != "display_data"
+    )
+    return "".join("".join(text) for text in texts)
+
+
+def _share(total: Any, stated: list[float | None]) -> list[float]:
+    """Cases that state no points share what is left of the question's."""
+    if isinstance(total, dict):
+        total = total.get("each", 1) * len(stated)
+    elif isinstance(total, list):
+        if len(total) != len(stated):
+            raise MarkupError(f"points lists {len(total)} values for {len(stated)} tests.")
+        total, stated = None, total
+    claimed = sum(points or 0 for points in stated)
+    if total is None:
+        total = claimed or 1
+    if claimed > total + 1e-9:
+        raise MarkupError(f"the tests claim {claimed:g} points of the question's {total:g}.")
+    each = max(total - claimed, 0) / (stated.count(None) or 1)
+    return [each if points is None else points for points in stated]
