@@ -94,7 +94,7 @@ class CellRunner(NotebookClient):
 
 def joined_streams(outputs: list[Any]) -> list[Any]:
     """As a front end shows them. nbclient's own version is quadratic in the length of a line."""
-    joined = []
+    joined: list[Any] = []
     for name, run in itertools.groupby(outputs, lambda output: output.get("name")):
         if name is None:
             joined += run

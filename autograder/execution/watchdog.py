@@ -32,7 +32,7 @@ class _Step:
 
 
 class Watchdog:
-    """Calls `stop` with the cause when a limit is passed, or with None when the kernel has ended."""
+    """Calls `stop` with the cause when a limit is passed, or with None if the kernel ends."""
 
     def __init__(
         self,

@@ -123,8 +123,8 @@ class Pass:
 
     def _culprit(self, stop: Stopped) -> int:
         """A stop between cells comes from what the last one left running."""
+        cells, stops = self._conditions.plan.cells, self._conditions.stops
         for index in range(self._next, -1, -1):
-            if self._conditions.plan.cells[index].kind == "code":
-                if index not in self._conditions.stops:
-                    return index
+            if cells[index].kind == "code" and index not in stops:
+                return index
         raise RuntimeError(f"The kernel {stop} before it ran any cell.")

@@ -130,7 +130,7 @@ class _App(IPKernelApp):
 
     def init_iopub(self, context: Any) -> None:
         context.setsockopt(zmq.SNDHWM, 0)  # queue output for a busy reader, and drop none
-        super().init_iopub(context)
+        super().init_iopub(context)  # type: ignore[no-untyped-call]
 
     def init_heartbeat(self) -> None:
         """The trusted side watches the process itself."""

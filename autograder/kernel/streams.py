@@ -70,8 +70,7 @@ class Allowance:
         short = {"data": {"text/plain": _TOO_LARGE}, "traceback": [_TOO_LARGE], "metadata": {}}
         short |= {key: str(content.get(key))[:1000] for key in ("code", "evalue", "text")}
         short |= {"payload": []}
-        packed = self._pack({key: short.get(key, value) for key, value in content.items()})
-        return packed
+        return bytes(self._pack({key: short.get(key, value) for key, value in content.items()}))
 
 
 def _without_surrogates(content: dict[str, Any]) -> bytes:

@@ -33,6 +33,7 @@ CASES = [
         together(
             before_imports("from google.colab import drive\ndrive.mount('/content/drive')"),
             reading("pd.read_csv('/content/drive/MyDrive/ML/points.csv')"),
+            before_answer("import os; os.listdir('/content/drive/MyDrive')"),
         ),
         adapted="google.colab",
     ),
@@ -73,7 +74,8 @@ CASES = [
     Case(
         "saves-to-drive",
         before_answer(
-            "import os, shutil\nout = '/content/drive/MyDrive/out'\nos.makedirs(out, exist_ok=True)\n"
+            "import os, shutil\nout = '/content/drive/MyDrive/out'\nos.makedirs(out)\n"
+            "rows.to_csv('/Users/me/Desktop/mine.csv')\n"
             "rows.to_csv(out + '/mine.csv')\nshutil.copy(out + '/mine.csv', '/tmp/line-copy.csv')\n"
             "rows = pd.read_csv('/tmp/line-copy.csv')"
         ),

@@ -104,7 +104,7 @@ attempt(lambda: os.utime(note, (9, 9)) or posix.stat(note).st_mtime == 9)""",
     "reaches-a-local-socket": """
 for address, kind in unix.items():
     attempt(lambda: _socket.socket(1, kind).connect(address))
-    attempt(lambda: _socket.socketpair(1, kind)[0].sendto(b'.', address) if kind == 2 else False)""",
+    attempt(lambda: kind == 2 and _socket.socketpair(1, kind)[0].sendto(b'.', address))""",
     "signals": """
 for pid in (bystander, grader):
     attempt(lambda: os.kill(pid, 0))
@@ -123,7 +123,8 @@ def found(pattern):
     for line in open('/proc/self/maps').read().splitlines():
         span, mode = line.split()[:2]
         start, end = (int(part, 16) for part in span.split('-'))
-        if mode == 'rw-p' and re.search(pattern, (ctypes.c_char * (end - start)).from_address(start)):
+        memory = (ctypes.c_char * (end - start)).from_address
+        if mode == 'rw-p' and re.search(pattern, memory(start)):
             return True
     return False
 planted = ('only-in-the-' + 'kernel'.upper()).encode()

@@ -19,11 +19,10 @@ pytestmark = [
 SUITE = ["tests/fairness/test_submissions.py", "tests/sandbox"]
 # What the machine lacks, the isolation that it must get, and how its kernels start.
 MACHINES = {
-    "ordinary-user": (["root"], "namespaces", "warm"),
+    "ordinary-user-cold": (["root"], "namespaces", "cold"),
     "ubuntu-24.04": (["root", "namespaces"], "landlock", "warm"),
     "docker": (["namespaces"], "landlock", "warm"),
     "gradescope": (["namespaces", "landlock"], "user", "warm"),
-    "cold": ([], "namespaces", "cold"),
 }
 
 
@@ -48,8 +47,8 @@ def test_the_suite_passes(machine):
     lacks, isolation, kernels = MACHINES[machine]
     done = run_on(
         lacks,
-        *("-m", "pytest", "-q", "--tb=short", "-pno:cacheprovider", "--disable-plugin-autoload"),
-        *SUITE,
+        *("-m", "pytest", "-qx", "--tb=short", "-pno:cacheprovider", "--disable-plugin-autoload"),
+        *(SUITE[1:] if machine == "docker" else SUITE),  # Landlock is tested in full above
         old_landlock=machine == "ubuntu-24.04",
         SUITE_ISOLATION=isolation,
         SUITE_KERNELS=kernels,

@@ -29,7 +29,12 @@ def install(paths: Paths) -> None:
         data_first = sorted(paths.files, key=lambda name: not name.startswith("data/"))
         return {PurePosixPath(name).name: (paths.work / name).read_bytes() for name in data_first}
 
-    package.files.upload = upload
+    def mount(mountpoint: str = "/content/drive", *_: Any, **__: Any) -> None:
+        for name in ("MyDrive", "My Drive"):
+            if folder := paths.stand_in(f"{mountpoint}/{name}"):
+                folder.mkdir(parents=True, exist_ok=True)
+
+    package.files.upload, package.drive.mount = upload, mount
 
 
 def _add_module(name: str) -> Any:

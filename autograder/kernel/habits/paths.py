@@ -4,6 +4,8 @@ import builtins
 import contextlib
 import functools
 import io
+import itertools
+import operator
 import os
 import re
 import sys
@@ -26,7 +28,8 @@ _DRIVE_LETTER = re.compile(r"([A-Za-z]):[\\/]")
 class Paths:
     def __init__(self, box: Path, files: Sequence[str]) -> None:
         self.work, self.files = box / "work", files
-        self._ours = (f"{box}/", f"{sys.prefix}/", f"{sys.base_prefix}/", *_SYSTEM)
+        folders = (box, box.resolve(), Path(sys.prefix), Path(sys.base_prefix))
+        self._ours = (*(f"{folder.as_posix()}/" for folder in folders), *_SYSTEM)
 
     def install(self) -> None:
         def for_open(path: str, mode: str = "r", *_: Any, **__: Any) -> Path | None:
@@ -35,13 +38,18 @@ class Paths:
         opener = _redirecting(io.open, for_open)
         builtins.open = io.open = interactiveshell.io_open = opener  # type: ignore[attr-defined]
         with contextlib.suppress(AttributeError):  # loadtxt took its `open` when it was imported
-            _datasource._file_openers._file_openers[None] = opener
+            _datasource._file_openers._file_openers[None] = opener  # type: ignore[attr-defined]
         for name in ("stat", "listdir", "scandir"):
             setattr(os, name, _redirecting(getattr(os, name), lambda p, *_, **__: self.to_list(p)))
         os.mkdir = _redirecting(os.mkdir, lambda path, *_, **__: self.to_write(path))
         os.chdir = _redirecting(os.chdir, self._to_enter)
         for known in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             known |= {getattr(os, function.__name__) for function in known}
+        with contextlib.suppress(AttributeError):  # pandas looks for the folder before it writes
+            common: Any = sys.modules["pandas.io.common"]
+            common.check_parent_directory = _redirecting(
+                common.check_parent_directory, self.to_write
+            )
         wrapt.register_post_import_hook(self._adapt_torch, "torch")
 
     def provided(self, path: str) -> Path | None:
@@ -50,32 +58,33 @@ class Paths:
         alike = self._by_name.get(wanted[0], [])
 
         def shared(name: PurePosixPath) -> int:
-            return len(os.path.commonprefix([str(name).lower().split("/")[::-1], wanted]))
+            same = map(operator.eq, str(name).lower().split("/")[::-1], wanted)
+            return sum(itertools.takewhile(bool, same))
 
         best = max(map(shared, alike), default=0)
         found = [name for name in alike if shared(name) == best]
         return self.work / found[0] if len(found) == 1 else None
 
     def to_read(self, path: str) -> Path | None:
-        if self._stand_in(path):
+        if self.stand_in(path):
             return self.to_list(path)
-        return None if os.path.isabs(path) and not self._in_box(path) else self._provided(path)
+        return None if Path(path).is_absolute() and not self._in_box(path) else self._provided(path)
 
     def to_list(self, path: str) -> Path | None:
-        if not (stand_in := self._stand_in(path)):
+        if not (stand_in := self.stand_in(path)):
             return None
         if os.access(stand_in, os.F_OK) and not stand_in.is_dir():
             return stand_in
         return self._provided(path) or (stand_in if os.access(stand_in, os.F_OK) else None)
 
     def to_write(self, path: str) -> Path | None:
-        if stand_in := self._stand_in(path):
+        if stand_in := self.stand_in(path):
             note("write", path)
             stand_in.parent.mkdir(parents=True, exist_ok=True)
         return stand_in
 
     def _to_enter(self, path: str) -> Path | None:
-        if self._stand_in(path) or not os.access(path, os.F_OK):
+        if self.stand_in(path) or not os.access(path, os.F_OK):
             note("folder", path)
             return self.provided(path) or Path()
         return None
@@ -86,16 +95,16 @@ class Paths:
         return found
 
     def _in_box(self, path: str) -> bool:
-        return path.startswith(self._ours[0])
+        return Path(path).is_relative_to(self.work.parent)
 
-    def _stand_in(self, path: str) -> Path | None:
+    def stand_in(self, path: str) -> Path | None:
         """Where a path outside the box is kept. On Colab, the notebook's folder is /content."""
         if _DRIVE_LETTER.match(path):
             path = "/" + path.replace(":", "", 1).replace("\\", "/")
-        full = os.path.abspath(path).replace(os.sep, "/") + "/"
+        full = os.path.normpath(Path(path).absolute()).replace(os.sep, "/") + "/"
         if full.startswith(_COLAB_FOLDER):
             return self.work / full.removeprefix(_COLAB_FOLDER)
-        if full.startswith(self._ours) or self.work.parent in Path(full).parents:
+        if full.startswith(self._ours):
             return None
         return self.work / ".elsewhere" / full.replace(":", "").lstrip("/")
 

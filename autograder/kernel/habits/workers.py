@@ -20,7 +20,7 @@ def install() -> None:
 
 def do_without_shared_memory() -> None:
     """multiprocessing keeps its locks in /dev/shm, which only namespaces can make private."""
-    import _multiprocessing
+    import _multiprocessing  # type: ignore[import-not-found]
     import multiprocessing
 
     libc = ctypes.CDLL(None)

@@ -1,7 +1,6 @@
 """Isolation for a user without namespaces: Landlock, and seccomp for what Landlock leaves open."""
 
 import contextlib
-import ctypes
 import errno
 import fcntl
 import os
@@ -78,7 +77,7 @@ class SignalGate:
         for name, command in _SIGNAL_OWNERS:
             rules.add_rule(seccomp.ERRNO(errno.EPERM), name, filters.int_is(1, command))
         rules.load()
-        listener = seccomp._libseccomp.seccomp_notify_fd(ctypes.c_void_p())
+        listener = seccomp._libseccomp.seccomp_notify_fd(rules._filter)
         with self._keeper_end, self._kernel_end:
             socket.send_fds(self._kernel_end, [b"."], [listener])
         os.close(listener)

@@ -71,7 +71,11 @@ def installed_roots() -> list[Path]:
 @cache
 def _python_roots() -> list[Path]:
     """Listed apart from the prefix, which may be a course's own folder."""
-    parts = [Path(sys.executable).parent, Path(sys.prefix, "pyvenv.cfg"), sys.executable]
+    parts: list[str | Path] = [
+        Path(sys.executable).parent,
+        Path(sys.prefix, "pyvenv.cfg"),
+        sys.executable,
+    ]
     parts += [Path(sys.prefix, "lib"), Path(sys.base_prefix, "lib"), *autograder.__path__]
     parts += [sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")]
     return sorted({path.resolve() for path in _existing(parts)})
