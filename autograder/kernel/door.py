@@ -92,7 +92,7 @@ def _call(function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
     if not (torch and isinstance(function, torch.nn.Module)):
         return function(*arguments, **named)
     # A check should not need to know a module's device, precision or mode.
-    weight = next(function.parameters(), torch.zeros(()))
+    weight = next((w for w in function.parameters() if w.is_floating_point()), torch.zeros(()))
 
     def place(value: Any) -> Any:
         if not isinstance(value, np.ndarray | torch.Tensor):
