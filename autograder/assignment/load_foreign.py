@@ -11,6 +11,7 @@ from autograder.assignment.settings import SETTINGS_FILE, Settings, read_toml
 from autograder.assignment.source import read_source
 from autograder.assignment.wording import setup_cell
 from autograder.errors import AssignmentError
+from autograder.records.limits import Limits
 
 
 def load_foreign(path: Path) -> Assignment:
@@ -32,8 +33,9 @@ def load_foreign(path: Path) -> Assignment:
         read.cells.insert(0, _otter_setup(path.stem, settings, read))
     elif is_nbgrader_source(source):
         read = NbgraderSource(path, source)
-        seconds = max(read.config["timeout"] or 0, settings.limits.cell_seconds)
-        settings = replace(settings, limits=replace(settings.limits, cell_seconds=seconds))
+        if settings.limits == Limits():
+            seconds = max(read.config["timeout"] or 0, settings.limits.cell_seconds)
+            settings = replace(settings, limits=Limits(cell_seconds=seconds))
     else:
         raise AssignmentError(
             f"{path} has neither Otter's question blocks nor nbgrader's graded cells. Give the "

@@ -17,6 +17,7 @@ from autograder.authoring.course_copies import update_course_copies
 from autograder.authoring.footprint import measuring
 from autograder.authoring.foreign_proofs import findings, leak_findings
 from autograder.authoring.leaks import require_no_leak
+from autograder.authoring.otter_bundle import require_otter, write_otter_bundle
 from autograder.authoring.proofs import prove
 from autograder.authoring.student_bundle import student_files
 from autograder.errors import AutograderError
@@ -43,10 +44,15 @@ def build(
     otter: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
-    """Writes to `out`/<name>/, and only if every proof holds. `report` is told of each step."""
+    """Writes to `out`/<name>/, and only if every proof holds. `report` is told of each step.
+
+    `otter` adds the folder otter/, for a course that grades with Otter.
+    """
     source = Path(assignment)
     if otter and source.is_file():
         raise AutograderError("--otter takes an assignment's folder, not another tool's notebook.")
+    if otter:
+        require_otter()
     for path in [] if source.is_file() else refresh_data(source, load_settings(source)):
         report(f"{path} has changed. Its checksum is updated: review its origin and licence.")
     with Grader(load_assignment(source), sandbox=False) as grader:
@@ -75,6 +81,9 @@ def build(
         write_if_changed(folder / "samples" / f"{name}.ipynb", content)
     write_if_changed(folder / notebook, received[notebook])
     write_bundles(loaded, expected, received, solved, folder, report, footprint)
+    if otter:
+        write_otter_bundle(loaded, expected, received, solved, folder / "otter")
+        report(f"For Otter, use student.zip and autograder.zip in {folder / 'otter'}.")
     if not loaded.foreign:  # another tool's folder is left as it is
         update_course_copies(loaded, received, solution, read_expected(loaded) is None)
         write_if_changed(loaded.root / EXPECTED_FILE, expected.to_json())

@@ -75,7 +75,7 @@ class NbgraderSource(Collected):
         return [(path, read_source(path))]
 
     def _is_no_support(self, path: Path) -> bool:
-        """Also a folder of releases or submissions, which is known by its copies of the notebook."""
+        """Also a folder of releases or submissions, known by its copies of the notebook."""
         if any(fnmatch(path.name, pattern) for pattern in [*self.config["ignore"], "*.ipynb"]):
             return True
         ids = [f'"{grade_id}"'.encode() for grade_id in self._grade_ids]

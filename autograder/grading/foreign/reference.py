@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
+from autograder.records.limits import Limits
 
 _LEEWAY = 5  # how many times the whole solution's time one cell may take
 _STEP_SECONDS = 30  # coarse, so that two builds agree
@@ -30,12 +31,13 @@ class Reference(Struct, omit_defaults=True):
         expected.hidden |= {"in_sequence": self.in_sequence, "failing": self.failing}
 
     def with_room(self, assignment: Assignment) -> Assignment:
-        """These courses state no limits, so a slow solution raises ours."""
+        """A slow solution raises our limits, unless the course has lowered them."""
         limits = assignment.settings.limits
+        seconds = self.cell_seconds if limits.cell_seconds >= Limits().cell_seconds else 0
         roomy = replace(
             limits,
-            cell_seconds=max(limits.cell_seconds, self.cell_seconds),
-            submission_seconds=max(limits.submission_seconds, 3 * self.cell_seconds),
+            cell_seconds=max(limits.cell_seconds, seconds),
+            submission_seconds=max(limits.submission_seconds, 3 * seconds),
             processes=limits.processes + 2 * len(assignment.questions),  # the forks
         )
         return replace(assignment, settings=replace(assignment.settings, limits=roomy))

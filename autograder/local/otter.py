@@ -1,0 +1,34 @@
+"""The adapter through which Otter's test files run our checks, in the notebook's own kernel."""
+
+from functools import cached_property
+from pathlib import Path
+
+from autograder.assignment.manifest import find_manifest
+from autograder.checks.plugin import Scoring
+from autograder.checks.session import run_checks, with_checks
+from autograder.local.live import LiveNamespace
+from autograder.records.results import CheckResult
+
+
+class QuestionChecks:
+    """Runs all of a question's checks when Otter asks for the first, so `requires` still holds."""
+
+    def __init__(self, folder: str, question: str) -> None:
+        self._folder, self._question = Path(folder), question
+
+    def require(self, check: str) -> None:
+        """Otter knows only pass and fail, so a partial score fails."""
+        result = self._results[check]
+        if result.status != "passed" and (said := result.feedback):
+            details = {"Expected": said.expected, "Actual": said.actual, "Hint": said.hint}
+            lines = [f"{name}: {text}" for name, text in details.items() if text]
+            raise AssertionError("\n".join([said.summary, *lines, result.staff_detail]).strip())
+        assert result.status == "passed"
+
+    @cached_property
+    def _results(self) -> dict[str, CheckResult]:
+        manifest = find_manifest(self._folder)
+        scoring = Scoring(manifest.assignment)
+        scoring.begin(LiveNamespace(), manifest.expected)
+        with_checks(scoring, lambda: run_checks(scoring, [self._question]))
+        return {result.id: result for result in scoring.results_of(self._question)}
