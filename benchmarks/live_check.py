@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-# Runs in the kernel, before the notebook's first check. A check's own work is its fixtures and body.
+# Runs in the kernel, before any check. The own work of a check is its fixtures and its body.
 TIMER = """
 import time as _time
 from _pytest import runner as _runner

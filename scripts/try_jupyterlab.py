@@ -6,6 +6,7 @@ FOLDER keeps the environment for the next run, and gets light.png (docs/images/c
 dark.png.
 """
 
+import json
 import secrets
 import shutil
 import socket
@@ -19,7 +20,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 BLANK = "label = ?"
-WRONG, RIGHT = 'label = blocks["median_house_value"]', 'label = blocks["median_house_value"] / 1000'
+WRONG, RIGHT = (f'label = blocks["median_house_value"] / {unit}' for unit in (100, 1000))
 
 
 def install(bundle, folder):
@@ -63,7 +64,9 @@ def start_jupyterlab(python, work, home):
     return server, f"http://127.0.0.1:{port}/lab/tree/{work.name}.ipynb?token={token}"
 
 
-def work_through(page, folder):
+def work_through(page, number, folder):
+    """`number` is the place of the cell with the first blank."""
+
     def command(name, **arguments):
         page.evaluate(
             "([n, a]) => jupyterapp.commands.execute(n, a).then(() => 0)", [name, arguments]
@@ -79,7 +82,6 @@ def work_through(page, folder):
 
     expect(page.get_by_text("| Idle")).to_be_visible()
     cells = page.locator(".jp-Cell")
-    number = [BLANK in text for text in cells.all_inner_texts()].index(True)
     cells.nth(number).locator(".cm-content").click()
     command("notebook:run-all-above")
     answer(cells.nth(number), WRONG, "✗")
@@ -95,7 +97,7 @@ def work_through(page, folder):
         cells.nth(number - 2).evaluate("cell => cell.scrollIntoView()")
         page.wait_for_timeout(1000)
         top, end = cells.nth(number - 2).bounding_box(), cells.nth(number + 3).bounding_box()
-        clip = top | {"height": end["y"] + end["height"] - top["y"]}
+        clip = top | {"height": end["y"] + end["height"] - top["y"] - 2}
         page.screenshot(path=folder / f"{theme.lower()}.png", clip=clip)
     command("docmanager:save")
 
@@ -103,17 +105,19 @@ def work_through(page, folder):
 def main():
     bundle, folder = (Path(argument).resolve() for argument in sys.argv[1:])
     python, work = install(bundle, folder)
+    template = json.loads((work / f"{work.name}.ipynb").read_bytes())
+    number = [cell["source"] for cell in template["cells"]].index([BLANK])
     server, address = start_jupyterlab(python, work, folder / "home")
     try:
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(
-                viewport={"width": 1250, "height": 2200}, device_scale_factor=1.5
+                viewport={"width": 1250, "height": 3200}, device_scale_factor=1.5
             )
             page.set_default_timeout(180_000)
             expect.set_options(timeout=180_000)
             page.goto(address)
-            work_through(page, folder)
+            work_through(page, number, folder)
     finally:
         server.terminate()
         server.wait()

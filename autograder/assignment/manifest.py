@@ -36,7 +36,7 @@ def student_manifest(
     assignment: Assignment, expected: ExpectedValues, files: Mapping[str, bytes]
 ) -> bytes:
     public = replace(
-        assignment,
+        assignment.without_hidden_tests(),
         folder="",
         settings=replace(assignment.settings, data=(), late=LatePolicy()),
         questions=tuple(replace(q, rubric=(), model_answer="") for q in assignment.questions),

@@ -7,6 +7,7 @@ from typing import Any
 from autograder.assignment.model import Assignment, MasterCell
 
 Draft = list[tuple[MasterCell, str]]  # each cell with the source that it has in this notebook
+_FIXED = {"deletable": False, "editable": False}
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -31,7 +32,7 @@ def to_notebook(draft: Draft, outputs: Mapping[int, Sequence[Any]] | None = None
         written: dict[str, Any] = {
             "cell_type": cell.kind,
             "id": cell.id,
-            "metadata": {"deletable": False, "editable": False} if fixed else {},
+            "metadata": (_FIXED if fixed else {}) | (cell.metadata or {}),
             "source": source.splitlines(keepends=True),
         }
         if cell.kind == "code":

@@ -1,7 +1,6 @@
 """gradescope.zip: all that grades an assignment, and the scripts that Gradescope runs."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,14 +74,9 @@ def gradescope_zip(
             wheel_name(): wheel(),
             "unfinished.json": msgspec.json.encode(not_graded()),
             SOURCE_FILE: msgspec.json.encode(source),
-            **{f"{FOLDER}/{name}": path.read_bytes() for name, path in _files(assignment)},
+            **{f"{FOLDER}/{n}": Path(p).read_bytes() for n, p in assignment.grading_files.items()},
         }
     )
-
-
-def _files(assignment: Assignment) -> Iterator[tuple[str, Path]]:
-    needed = assignment.provided_files | assignment.files("checks") | assignment.files("holdout")
-    yield from ((name, Path(path)) for name, path in needed.items())
 
 
 def _require_metrics(assignment: Assignment, solved: SubmissionResult) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from autograder.assignment.model import Assignment
+from autograder.assignment.model import HIDDEN_CHECKS, Assignment
 from autograder.authoring.wheel import DISTRIBUTION
 from autograder.errors import AssignmentError
 
@@ -32,12 +32,15 @@ _LINUX_ONLY |= {"ptyprocess": "0.7.0"}
 
 def libraries(assignment: Assignment, *, for_students: bool) -> list[str]:
     """Names of distributions. Students are not told of what only hidden checks import."""
+    assignment = assignment.without_hidden_tests() if for_students else assignment
     code = [c.solution or c.template or "" for c in assignment.cells if c.kind == "code"]
-    provided = [Path(path) for path in assignment.provided_files.values()]
-    checks = [Path(path) for path in assignment.files("checks").values()]
-    sources = [p for p in provided + checks if p.suffix == ".py"]
-    if for_students:
-        sources = [path for path in sources if path.name != "hidden.py"]
+    if assignment.foreign:
+        code += [case.code for cases in assignment.foreign.tests.values() for case in cases]
+    sources = [
+        Path(path)
+        for name, path in assignment.grading_files.items()
+        if name.endswith(".py") and not (for_students and name == HIDDEN_CHECKS.as_posix())
+    ]
     code += [path.read_text(encoding="utf-8", errors="replace") for path in sources]
     modules = _imported("\n".join(code)) - _NOT_LIBRARIES - {path.stem for path in sources}
     found = {name for module in modules if (name := _provider(module))}

@@ -24,7 +24,7 @@ def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str,
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
         MANIFEST_FILE: student_manifest(assignment, expected, given),
-        "pytest.ini": bundled("pytest.ini"),
+        **({"pytest.ini": bundled("pytest.ini")} if PUBLIC_CHECKS.as_posix() in checks else {}),
         **given,
     }
 
@@ -36,6 +36,7 @@ def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
         "README.md",
         name=assignment.name,
         title=assignment.settings.title,
+        tool=assignment.foreign.tool if assignment.foreign else None,
         downloads=bool(assignment.settings.student_zip_url),
         seconds=f"{assignment.settings.limits.cell_seconds:g}",
         hidden=hidden_notice(sum(question.hidden_points for question in assignment.questions)),

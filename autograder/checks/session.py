@@ -22,10 +22,13 @@ _UNUSED_PLUGINS = [
 
 def with_checks(scoring: Scoring, action: Callable[[], None]) -> None:
     """Collect the checks once and call `action`, which may then `run_checks`, also in forks."""
+    if scoring.assignment.foreign:  # its tests are not pytest's
+        action()
+        return
     root, driver = scoring.assignment.root, _Driver(scoring, action)
     arguments = [
         # pytest takes a [ in a path for the start of a parameter, so the root's name is left out.
-        *(_from(root, path) for path in scoring.assignment.check_files),
+        *(str(path.relative_to(root)) for path in scoring.assignment.check_files),
         *("-qq", "--import-mode=importlib", "--disable-plugin-autoload", "--color=no"),
         *(f"--config-file={os.devnull}", "--rootdir=.", f"--confcutdir={root / 'checks'}"),
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
@@ -55,10 +58,6 @@ def run_checks(scoring: Scoring, questions: Collection[str]) -> None:
     for item in scoring.in_order():
         if scoring.checks[item].question in questions and not item.session.shouldfail:
             item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
-
-
-def _from(root: Path, path: Path) -> str:
-    return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
 class _Driver:

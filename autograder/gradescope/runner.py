@@ -20,11 +20,12 @@ from autograder.records.grades import Student
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
 
-_UNFINISHED = (
-    "GRADING DID NOT FINISH, so this score is incomplete: it counts only the checks that were run. "
+_WHY_UNFINISHED = (
     "Either the notebook needs more time or memory than Gradescope gives, or the autograder "
     'failed. If "autograder check" runs your notebook quickly, tell the course staff.'
 )
+_NOT_BEGUN = f"Grading ended before any check had a result. {_WHY_UNFINISHED}"
+_UNFINISHED = f"GRADING DID NOT FINISH, so the score counts only the checks run. {_WHY_UNFINISHED}"
 _KILLED = (
     "A cell was killed, most likely for using more memory than Gradescope gives. If it runs "
     'under "autograder check", tell the course staff.'
@@ -41,7 +42,14 @@ class Runner:
         self._metadata = self._read_metadata()
 
     def run(self) -> None:
-        self._write(gradescope_results.not_graded())
+        """At every moment, results.json says what would be true if we were killed then."""
+        try:
+            self._grade()
+        except Exception:
+            self._write(gradescope_results.not_graded())
+            raise
+
+    def _grade(self) -> None:
         if refusal := self._over_the_limit():
             self._write(refusal)
             return
@@ -52,6 +60,7 @@ class Runner:
             except BadFile as error:
                 self._write(_unreadable(str(error)))
             else:
+                self._write(gradescope_results.not_graded(_NOT_BEGUN))
                 grade_in_time(self._source, submission, self._root, last_start, self._save)
 
     def _read_metadata(self) -> Metadata | None:
@@ -102,9 +111,16 @@ class Runner:
         days_late = self._metadata.days_late(late, self._source.extensions) if self._metadata else 0
         killed = any("(Killed)" in cell.problem for cell in result.cells)
         notices = [*[_UNFINISHED] * (not finished), *[_KILLED] * killed, *self._notices]
+        rescale = assignment.foreign.reported_score if assignment.foreign else None
         self._write(
             gradescope_results.graded(
-                assignment.outline, result, self._settings.gradescope, late, days_late, notices
+                assignment.outline,
+                result,
+                self._settings.gradescope,
+                late,
+                days_late,
+                notices,
+                rescale,
             )
         )
         for question in result.questions if result.cells else ():  # only staff see what is printed

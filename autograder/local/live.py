@@ -11,6 +11,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from autograder.assignment.manifest import Manifest, find_manifest
+from autograder.checks.foreign import run_cases
 from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks, with_checks
 from autograder.errors import AutograderError
@@ -55,10 +56,14 @@ def check(question: str) -> None:
     names = [known.name for known in assignment.questions if not known.written]
     if question not in names:
         raise _Mistake(f"No checked question is named {question!r}. There are: {', '.join(names)}.")
-    scoring = Scoring(assignment)
-    scoring.begin(LiveNamespace(), manifest.expected)
-    with_checks(scoring, lambda: run_checks(scoring, [question]))
-    result = QuestionResult(name=question, score=None, checks=scoring.results_of(question))
+    if assignment.foreign:
+        checks = run_cases(assignment.foreign.tests[question], LiveNamespace())
+    else:
+        scoring = Scoring(assignment)
+        scoring.begin(LiveNamespace(), manifest.expected)
+        with_checks(scoring, lambda: run_checks(scoring, [question]))
+        checks = scoring.results_of(question)
+    result = QuestionResult(name=question, score=None, checks=checks)
     display(inline_result(assignment.question(question), result), raw=True)
 
 

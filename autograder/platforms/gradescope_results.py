@@ -1,7 +1,7 @@
 """Gradescope's results.json."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from autograder.records.gradescope import GradescopeSettings
@@ -30,12 +30,17 @@ def graded(
     late: LatePolicy,
     days_late: int,
     notices: Sequence[str],
+    rescale: Callable[[float, float], float] | None = None,
 ) -> Results:
-    """What is not marked with the hidden checks' visibility depends on public checks alone."""
+    """`rescale` gives the total from the points earned and possible.
+
+    Whatever lacks the hidden checks' visibility depends on the public checks alone.
+    """
     found = {question.name: question for question in result.questions}
     autograded = [(q, found[q.name]) for q in outline.questions if not q.written]
     tests = [test for pair in autograded for test in _tests(*pair, settings)]
     earned = sum(test.get("score", 0) for test in tests)
+    earned = rescale(earned, outline.auto_max) if rescale else earned
     lines = [*notices, _summary(outline, result)]
     if written := [str(question.number) for question in outline.questions if question.written]:
         lines.append(f"The course staff mark the written questions: {', '.join(written)}.")

@@ -30,14 +30,14 @@ def run(folder, *command, **variables):
     [
         "int(input())",
         pytest.param(
-            "__import__('socket').create_server(('127.0.0.1', 0)) and 42", marks=pytest.mark.slow
+            "__import__('urllib.request').request.urlopen('URL') and 42", marks=pytest.mark.slow
         ),
         pytest.param("sum(iter(int, 1))", marks=pytest.mark.slow),
         pytest.param("500", marks=pytest.mark.slow),
     ],
 )
-def test_pytest_and_check_agree_with_the_grader(folder, answer):
-    cells = edit(sample_cells(), "double(25) - 8", answer)
+def test_pytest_and_check_agree_with_the_grader(folder, url, answer):
+    cells = edit(sample_cells(), "double(25) - 8", answer.replace("URL", url))
     save(cells, folder / "small.ipynb")
     with Grader(load_assignment(built().folder.parents[1] / "small")) as grader:
         result = grade_cells(grader, cells, folder.parent)
@@ -111,3 +111,16 @@ def test_submit_refuses_with_the_cause(folder, name, size, message):
     assert told.exit_code == 2
     assert message in told.output
     assert not (folder / "small-submission.zip").exists()
+
+
+@pytest.mark.slow
+def test_check_works_as_on_macos_and_windows(folder, tmp_path):
+    """Those systems start every process cold, and reach kernels over TCP."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "from autograder import spawning\nspawning.CAN_FORK = False"
+    )
+    save(sample_cells(), folder / "small.ipynb")
+    for command in (["pytest"], ["autograder", "check", "small.ipynb"]):
+        done = run(folder, *command, PYTHONPATH=str(tmp_path))
+        assert "Public checks: 3 of 3 points" in done.stdout
+        assert done.returncode == 0
