@@ -9,6 +9,7 @@
 #
 # - read summary statistics and notice values that call for care;
 # - build a linear model in PyTorch and choose a loss that suits it;
+# - measure a model's error, and compare it with a baseline;
 # - tune the learning rate, the epochs and the batch size from a loss curve;
 # - make a synthetic feature, and rank features by their correlation with the label;
 # - say why an accurate feature may still be an unfair one.
@@ -153,6 +154,31 @@ loss_function = nn.MSELoss()  # SOLUTION
 # %% [raw]
 # # END QUESTION
 
+# %% [raw]
+# # BEGIN QUESTION
+# name: rmse
+# title: Measure the error
+
+# %% [markdown]
+# Whichever loss we train with, we report the *root mean squared error* (RMSE): square each miss,
+# average the squares, and take the root. It is the size of a typical miss, in the label's own unit.
+#
+# Finish `rmse`, which takes two NumPy arrays and returns one number. Take care: `true` is flat,
+# with shape `(rows,)`, but `predicted` may be flat or a column of shape `(rows, 1)`, as your model
+# gives it.
+
+
+# %%
+def rmse(predicted, true):
+    # BEGIN SOLUTION
+    misses = np.ravel(predicted) - np.ravel(true)
+    return np.sqrt(np.mean(misses**2))
+    # END SOLUTION
+
+
+# %% [raw]
+# # END QUESTION
+
 # %% [markdown]
 # The next cell trains your model with your loss. It has three *hyperparameters*:
 #
@@ -163,8 +189,7 @@ loss_function = nn.MSELoss()  # SOLUTION
 # | `batch_size` | rows behind each step | slow, noisy steps | too few steps |
 #
 # `train` standardizes each feature to mean 0 and standard deviation 1, so that similar learning
-# rates suit them all, and shrinks the steps towards the end. It plots the root mean squared error
-# (RMSE): the size of a typical miss, in thousands of dollars.
+# rates suit them all, and shrinks the steps towards the end. It plots the RMSE after each epoch.
 
 # %%
 # LOCKED
@@ -285,6 +310,32 @@ other_model = train(features[other_feature], other_learning_rate, other_epochs, 
 # %% [raw]
 # # END QUESTION
 
+# %% [raw]
+# # BEGIN QUESTION
+# name: compare_features
+# title: Did it do better?
+# manual: true
+# rubric:
+#   - {text: "Compares the two features by their RMSE", points: 1}
+#   - {text: "Says that more tuning cannot improve a converged line by much", points: 1}
+
+# %% [markdown]
+# Does your feature predict house values better than `total_rooms`? Would more tuning change that?
+
+# %% [raw]
+# # BEGIN SOLUTION
+
+# %% [markdown]
+# No. `population` ends about 1 above `total_rooms` in RMSE, which is no better than guessing the
+# mean. Tuning only decides how quickly training reaches the best line, and it has reached it. To do
+# better we need a feature that says more about the label.
+
+# %% [raw]
+# # END SOLUTION
+
+# %% [raw]
+# # END QUESTION
+
 # %% [markdown]
 # ## A synthetic feature
 #
@@ -362,6 +413,8 @@ best_feature = "median_income"  # SOLUTION
 # Train `best_model` on the one feature that you think best. Then finish `predict_value`. It takes
 # a DataFrame with the columns of `features`, and returns one value for each row, in thousands of
 # dollars. It is graded on blocks that you have not seen: an RMSE of 92 or less earns full marks.
+#
+# Last, set `best_rmse` to the RMSE that `predict_value` reaches on your own blocks.
 
 # %%
 # BEGIN SOLUTION
@@ -373,6 +426,9 @@ best_model = train(features["median_income"], learning_rate=0.03, epochs=10, bat
 def predict_value(rows):
     return predict(best_model, rows["median_income"])  # SOLUTION
 
+
+best_rmse = rmse(predict_value(features), np.asarray(label))  # SOLUTION
+print(f"RMSE on the training blocks: {best_rmse:.1f}")
 
 # %% [raw]
 # # END QUESTION

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autograder import expect, metrics
+from autograder import diagnose, expect, metrics
 
 LABEL = "median_house_value"
 SAMPLE_ROWS = [0, 7, 42, 99, -1]
 MOST_EPOCHS, MOST_STEPS = 100, 10_000
 CONVERGED_WITHIN = 1.03
+SOME_PRICES, SOME_GUESSES = np.array([80.0, 200, 350, 120]), np.array([95.0, 180, 300, 125])
 
 
 @pytest.fixture
@@ -39,11 +40,7 @@ def converged(student, name, feature, blocks):
     """Near the least-squares line by RMSE or by MAE, so that either kind of loss passes."""
     truth = one_per_block(student, "label", blocks)
     predicted = np.ravel(student.call(name, feature.reshape(-1, 1).astype(float))).astype(float)
-    expect.that(
-        np.isfinite(predicted).all() and np.abs(predicted).mean() < 5 * np.abs(truth).mean(),
-        "Training diverged: the predictions are huge or not numbers.",
-        hint="Each step overshoots by more than the last. Lower the learning rate.",
-    )
+    diagnose.diverged_predictions(truth, predicted)
     best = np.polyval(np.polyfit(feature, truth, 1), feature)
     if metrics.mae(truth, predicted) > CONVERGED_WITHIN * metrics.mae(truth, best):
         error, allowed = (
@@ -111,29 +108,36 @@ def test_model_is_a_line(student):
         hint="Leave out activation functions.",
     )
 
+    def shares_weights(first, second):
+        return next(first.parameters()) is next(second.parameters())
+
+    expect.that(
+        not student.apply(shares_weights, model, student.call("build_model", 1)),
+        "build_model returns the same model each time.",
+        hint="Create it inside the function, so that each training run starts afresh.",
+    )
+
 
 @pytest.mark.question("loss", points=2)
 def test_loss(student):
     """The loss is smallest for the true price, and grows with the miss."""
-    hint = "A price is a quantity, not a class. Which losses measure a distance?"
-    truth = np.array([[80.0], [200.0], [350.0]], dtype="float32")
+    diagnose.unfit_loss(student.handle("loss_function"), "regression", "loss_function")
 
-    def loss_when_off_by(loss, truth, miss):
-        import torch
 
-        if isinstance(loss, type):
-            return None
-        try:
-            return loss(torch.tensor(truth + miss), torch.tensor(truth)).mean().item()
-        except (RuntimeError, ValueError):  # losses for classes refuse such targets
-            return float("nan")
+@pytest.mark.question("rmse", points=1)
+def test_rmse_of_flat_arrays(student):
+    """The RMSE of two flat arrays is right."""
+    hint = "Square first, then average, then take the root."
+    error = student.call("rmse", SOME_GUESSES, SOME_PRICES)
+    expect.close(error, metrics.rmse(SOME_PRICES, SOME_GUESSES), "The result of rmse", hint=hint)
 
-    loss = student.handle("loss_function")
-    losses = [student.apply(loss_when_off_by, loss, truth, miss) for miss in (-40, -5, 0, 5, 40)]
-    expect.that(None not in losses, "loss_function is a class.", hint="Add () to make one.")
-    far_low, low, exact, high, far_high = losses
-    fits = far_low > low > exact < high < far_high
-    expect.that(fits, "This loss does not fit a regression task.", hint=hint)
+
+@pytest.mark.question("rmse", points=1, requires="test_rmse_of_flat_arrays")
+def test_rmse_of_a_column(student):
+    """The RMSE is the same when the predictions are a column."""
+    error = student.call("rmse", SOME_GUESSES.reshape(-1, 1), SOME_PRICES)
+    diagnose.broadcast_metric(error, metrics.rmse, SOME_PRICES, SOME_GUESSES, "The result of rmse")
+    expect.close(error, metrics.rmse(SOME_PRICES, SOME_GUESSES), "The result of rmse")
 
 
 @pytest.mark.question("other_feature", points=1)
@@ -200,8 +204,13 @@ def test_best_feature_is_a_feature(student, blocks):
 
 def sensible_predictions(student, name, blocks):
     rows = blocks.drop(columns=LABEL)[:: len(blocks) // 40]
-    typical = np.median(student.predict(name, rows))
-    hint = "Predict thousands of dollars. If you do, check that training did not diverge."
+    predicted = student.predict(name, rows)
+    typical = np.median(predicted)
+    hint = "Predict thousands of dollars: $250,000 becomes 250."
+    expect.that(not 20_000 < typical < 600_000, f"{name} returns dollars.", hint=hint)
+    diagnose.diverged_predictions(blocks[LABEL] / 1000, predicted)
+    diagnose.constant_prediction(predicted, name, hint="Use the rows that the function is given.")
+    hint = "Predict thousands of dollars. If you do, check that training has converged."
     expect.between(typical, 20, 2000, f"The median result of {name}", hint=hint)
     expect.row_by_row(student, name, rows)
 
@@ -210,6 +219,14 @@ def sensible_predictions(student, name, blocks):
 def test_predict_value(student, blocks):
     """Each row gets one prediction in thousands of dollars, whatever rows come with it."""
     sensible_predictions(student, "predict_value", blocks)
+
+
+@pytest.mark.question("best_model", points=1, requires="test_predict_value")
+def test_reported_error(student, blocks):
+    """best_rmse is the error that the model really makes."""
+    predicted = student.predict("predict_value", blocks.drop(columns=LABEL))
+    measured = metrics.rmse(blocks[LABEL] / 1000, predicted)
+    diagnose.unreached_metric(student["best_rmse"], measured, "best_rmse", tolerance=0.5)
 
 
 @pytest.mark.question("many_features", points=0)
