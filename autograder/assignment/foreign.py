@@ -28,6 +28,7 @@ class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tests: dict[str, tuple[Case, ...]]  # by question
     files: tuple[str, ...] = ()  # that students receive, by their path from the notebook
     grader_files: tuple[str, ...] = ()  # that the notebook finds only when it is graded
+    students_own: tuple[str, ...] = ()  # files that students write and hand in
     full_cells: dict[str, str] = {}  # cell id -> its source with the hidden regions
     tasks: tuple[str, ...] = ()  # questions that a person marks whether or not a cell changed
     seed: int | None = None
@@ -44,6 +45,7 @@ class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
                 for name, cases in self.tests.items()
             },
             files=self.files,
+            students_own=self.students_own,
         )
 
     def reported_score(self, earned: float, possible: float) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 
 from autograder.assignment.manifest import MANIFEST_FILE
@@ -31,7 +32,7 @@ def findings(grader: Grader, solved: SubmissionResult) -> Iterator[str]:
             f"The solution earns {_earned(solved):g} of {possible:g} autograded points "
             "with the libraries installed here. Students will lose these points too:"
         )
-        yield from (f"question {q.name}:\n{explain(q)}".replace("\n", "\n  ") for q in lost)
+        yield from (f"  {q.name}: {textwrap.shorten(explain(q), 200)}" for q in lost)
     else:
         yield f"The solution earns all {possible:g} autograded points."
 

@@ -1,6 +1,5 @@
 """Scoring Otter's and nbgrader's tests from what the kernel saw when it ran them."""
 
-import doctest
 import re
 from collections.abc import Sequence
 
@@ -107,7 +106,7 @@ def _fault(case: Case, seen: Seen) -> Feedback | None:
         missing = [name for name in (named.groups() if named else seen.missing) if name in words]
         if missing and not case.hidden:
             hint = hint or "Use exactly that name, and make sure that the cell that sets it runs."
-            return Feedback(f"{missing[0]} was not found.", hint=hint)
+            return Feedback(f"{missing[0]} was not found.", actual=shorten(seen.error), hint=hint)
         line = dict(enumerate(case.code.split("\n"), 1)).get(seen.line, "").strip()
         is_assertion = seen.error.startswith("AssertionError")
         summary = "This does not hold for your answer."
@@ -129,14 +128,15 @@ def _complaint(case: Case, stderr: str) -> str:
 
 
 def same_output(wanted: str, printed: str) -> bool:
-    return doctest.OutputChecker().check_output(_plain(wanted), _plain(printed), 0)
+    pair = _plain(wanted), _plain(printed)
+    return pair[0] == pair[1] or pair in (("1", "True"), ("0", "False"))  # as doctest allows
 
 
 def _plain(output: str) -> str:
-    """As NumPy 1 would have shown it, and ending in one line break."""
+    """As NumPy 1 would have shown it, without the blank lines at its end."""
     for pattern in (_NUMPY_SCALAR, _NUMPY_OTHER):
         output = pattern.sub(lambda found: found[1] or found[2], output)
-    return _NUMPY_SHAPE.sub("", output).rstrip("\n") + "\n"
+    return _NUMPY_SHAPE.sub("", output).rstrip("\n")
 
 
 def _result(

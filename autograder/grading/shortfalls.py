@@ -1,7 +1,9 @@
 """Telling an instructor why one of their own notebooks lost points."""
 
+from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.errors import AssignmentError
+from autograder.grading.foreign.reference import Reference
 from autograder.records.results import QuestionResult, SubmissionResult
 
 
@@ -22,6 +24,19 @@ def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None
     ]
     if lost:
         raise AssignmentError(f"{assignment.name}: the solution loses points.{''.join(lost)}")
+
+
+def failing_tests_notice(assignment: Assignment, expected: ExpectedValues) -> str:
+    """For another tool's course, which is graded even if its solution loses points."""
+    failing = set(Reference.of(expected).failing) if assignment.foreign else set()
+    tests = assignment.foreign.tests if assignment.foreign else {}
+    names = [name for name, cases in tests.items() if any(case.id in failing for case in cases)]
+    if not names:
+        return ""
+    return (
+        f"The solution itself loses points in {', '.join(names)}, with the libraries installed "
+        "here, so students do too. `autograder build` says why."
+    )
 
 
 def explain(question: QuestionResult, *, for_staff: bool = True) -> str:

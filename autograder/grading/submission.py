@@ -10,7 +10,7 @@ from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks
 from autograder.execution.launcher import KernelSource
 from autograder.grading import verdicts
-from autograder.grading.foreign.submission import ForeignGrading
+from autograder.grading.foreign.submission import ForeignGrading, Watch
 from autograder.grading.jobs import Job
 from autograder.grading.plan import Plan, make_plan
 from autograder.grading.reading import SubmittedCell, Unreadable, read_notebook
@@ -19,8 +19,13 @@ from autograder.records.results import QuestionResult, SubmissionResult
 
 
 def grade_submission(
-    scoring: Scoring, job: Job, kernels: KernelSource, expected: ExpectedValues
+    scoring: Scoring,
+    job: Job,
+    kernels: KernelSource,
+    expected: ExpectedValues,
+    watch: Watch | None = None,
 ) -> SubmissionResult:
+    """`watch` follows an Otter or nbgrader course, whose tests pass through no hook of pytest."""
     began, assignment, submission = time.monotonic(), scoring.assignment, job.submission
     try:
         submitted = read_notebook(Path(submission.notebook))
@@ -29,7 +34,7 @@ def grade_submission(
             student_id=submission.student_id, status="unreadable", problem=str(cause)
         )
     if assignment.foreign:
-        grading = ForeignGrading(assignment, job, submitted, expected)
+        grading = ForeignGrading(assignment, job, submitted, expected, watch)
         results, plan, device = grading.run(kernels), grading.plan, grading.device
     else:
         results, plan, device = _run_checks(scoring, job, submitted, kernels, expected)

@@ -1,5 +1,6 @@
 """What `import otter` gives a notebook of an Otter course, and Otter's way of seeding."""
 
+import importlib.machinery
 import importlib.util
 import random
 import sys
@@ -37,8 +38,9 @@ def stand_in(
 
     module, installed = types.ModuleType("otter"), importlib.util.find_spec("otter")
     vars(module)["Notebook"] = Notebook
+    module.__spec__ = installed or importlib.machinery.ModuleSpec("otter", None)
     if installed and installed.submodule_search_locations:  # its other modules stay importable
-        module.__spec__, module.__path__ = installed, list(installed.submodule_search_locations)
+        module.__path__ = list(installed.submodule_search_locations)
     sys.modules["otter"] = module
 
 

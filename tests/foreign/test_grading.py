@@ -158,3 +158,9 @@ def test_students_receive_no_secret_and_can_check_their_work(course, tmp_path):
     mine = edited(built.samples / "solution.ipynb", tmp_path / "home" / "hw" / "hw.ipynb")
     checks = [c for q in autograder.check_notebook(mine).questions for c in q.checks]
     assert {(check.status, check.hidden) for check in checks} == {("passed", False)}
+
+
+def test_a_library_that_the_grader_lacks_is_no_zero(nbgrader):
+    lacking = ("total = sum", "import not_installed as lib\ntotal = lib.sum")
+    result = nbgrader(lacking, ("evens = [0, 2, 4, 6]", ""))
+    assert scores(result) == NBGRADER_FULL | {"total": None, "evens": 0, "first": 0}

@@ -19,11 +19,12 @@ _DEFAULTS: dict[str, Any] = {
     "footer": "",
     "ignore": [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"],
     "include": ["*"],
+    "exclude_overwriting": {},
     "timeout": 30,
 }
 _SECTIONS = {
     *("ClearSolutions", "ClearHiddenTests", "ClearMarkScheme", "IncludeHeaderFooter"),
-    *("CourseDirectory", "Execute", "ExecutePreprocessor"),
+    *("CourseDirectory", "Autograde", "Execute", "ExecutePreprocessor"),
 }
 _PLUGINS = {
     *("AssignLatePenalties.plugin_class", "GenerateAssignment.preprocessors"),

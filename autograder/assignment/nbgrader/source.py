@@ -63,6 +63,7 @@ class NbgraderSource(Collected):
             tests=self._tests,
             files=tuple(released),
             grader_files=tuple(kept_back),
+            students_own=tuple(self.config["exclude_overwriting"].get(root.resolve().name, ())),
             full_cells=self._full_cells,
             tasks=tuple(self._tasks),
             notices=tuple(self.notices),

@@ -35,7 +35,8 @@ _PLUGIN = re.compile(r"^\s*# BEGIN PLUGIN", re.MULTILINE | re.IGNORECASE)
 
 def is_otter_master(source: Source) -> bool:
     cells = [cell for _, cell in _unfenced(source)]
-    return any(_boundary(cell) or _OLD_FORMAT.search(cell.source) for cell in cells)
+    signs = [("BEGIN", "QUESTION"), ("", "CONFIG")]
+    return any(_boundary(cell) in signs or _OLD_FORMAT.search(cell.source) for cell in cells)
 
 
 class OtterMaster(Collected):
@@ -74,6 +75,7 @@ class OtterMaster(Collected):
             tests=self._tests,
             files=files,
             grader_files=grader_files,
+            students_own=config.student_files,
             tasks=tuple(self._tasks),
             seed=config.seed.autograder_value if config.seed.variable else generate.seed,
             seed_variable=config.seed.variable or generate.seed_variable,

@@ -1,7 +1,7 @@
 """Running a notebook, and each question's tests where its plan puts them."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from autograder.assignment.foreign import Case
 from autograder.assignment.model import Assignment
@@ -38,7 +38,7 @@ class Observer:
         self.seen: Observations = {span: {} for span in places}
         self.device = "cpu"
 
-    def run(self, kernels: KernelSource, to_the_end: bool) -> None:
+    def run(self, kernels: KernelSource, to_the_end: bool, has_time: Callable[[], bool]) -> None:
         forks = {
             span: before(span) if self._as_cells else span
             for span, cases in self._places.items()
@@ -48,13 +48,19 @@ class Observer:
         with contextlib.closing(self._run) as run:
             if not to_the_end:
                 run.last_cell = max(map(run.position, self._places), default=0)
+            reached = 0
             for span, cases in self._places.items():
-                with contextlib.suppress(GaveUp):
+                if not has_time():
+                    run.last_cell = reached
+                    break
+                with contextlib.suppress(GaveUp):  # a case that was not seen goes to a person
                     self._in_the_kernel(span, cases)
+                reached = run.position(span)
             run.finish()
             for span, fork in forks.items():
-                with contextlib.suppress(GaveUp):
-                    self._in_a_fork(span, fork)
+                if run.position(span) <= reached:
+                    with contextlib.suppress(GaveUp):
+                        self._in_a_fork(span, fork)
             if run.failure:
                 raise run.failure
             self.device = run.device

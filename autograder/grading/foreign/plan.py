@@ -16,7 +16,11 @@ from autograder.records.results import Cell
 
 OURS = 0  # the number of a cell that the student did not hand in, and is not shown
 _CHECK_CALL = re.compile(r"""^[^#\n]*\bcheck\(\s*(?:question\s*=\s*)?["']([^"'\n]+)["']""", re.M)
-_OTTER_CALL = re.compile(r"\s*(#.*|import otter|grader( = otter)?\.\w+\(.*\)|\.\.\.)?\s*")
+# How the cells that `otter assign` adds begin.
+_OTTER_CELL = re.compile(
+    r"# Initialize Otter|# Save your notebook first|grader\.\w+\(.*\)\Z|%pip install -q otter"
+    r"|## Submission\s+Make sure you have run|---\s+To double-check your work"
+)
 _OTTER_START = (
     "__import__('autograder.kernel.otter').kernel.otter.stand_in()\n"
     "__import__('autograder').kernel.otter.seeding.start({seed!r}, {variable!r})"
@@ -43,6 +47,9 @@ def make_foreign_plan(
     assert assignment.foreign
     bare = replace(assignment, questions=(), cells=())
     plan = make_plan(bare, submitted, helpers | assignment.grading_files, 0)
+    plan.files |= {
+        name: helpers[name] for name in assignment.foreign.students_own if name in helpers
+    }
     plan.seed = None
     planner = _Planner(assignment, assignment.foreign, submitted, plan)
     if assignment.foreign.tool == "Otter":
@@ -110,14 +117,14 @@ class _Planner:
 
     def mark_cells(self) -> None:
         plan, texts = self._plan, {plain(cell.template) for cell in self._template}
+        texts |= {plain(PLACEHOLDER), ""}
         lines = {line.strip() for c in self._template for line in (c.template or "").split("\n")}
         for cell in plan.cells:
-            cell.provided |= plain(cell.source) in texts | {plain(PLACEHOLDER), ""}
-            if self._foreign.tool == "Otter" and cell.kind == "code":  # its blanks differ a little
-                own = [line for line in cell.source.split("\n") if line.strip() not in lines]
-                has_blank = any(line.endswith("...") for line in cell.source.split("\n"))
-                is_ours = has_blank or len(own) == cell.source.count("\n") + 1
-                cell.provided |= is_ours and all(map(_OTTER_CALL.fullmatch, own))
+            cell.provided |= plain(cell.source) in texts
+            if self._foreign.tool == "Otter":
+                own = {line.strip() for line in cell.source.split("\n")} - lines
+                is_blank = "..." in cell.source and own <= {"...", ""}  # its blanks differ a little
+                cell.provided |= is_blank or bool(_OTTER_CELL.match(cell.source))
         for question in sorted(self._assignment.questions, key=lambda question: question.written):
             span = plan.spans[question.name]
             for cell in plan.cells[span.start : span.end]:

@@ -1,7 +1,9 @@
 """Grading one submission with a course's own tests."""
 
+import copy
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -21,6 +23,8 @@ from autograder.records.outline import Question
 from autograder.records.results import CheckResult, QuestionResult
 
 _SOLUTION_FAILS = "The solution fails this test too."
+# Is given the results so far before each question is run, and says whether there is time for it.
+Watch = Callable[[tuple[QuestionResult, ...]], bool]
 
 
 class ForeignGrading:
@@ -30,8 +34,10 @@ class ForeignGrading:
         job: Job,
         submitted: Sequence[SubmittedCell],
         expected: ExpectedValues,
+        watch: Watch | None = None,
     ) -> None:
         assert assignment.foreign
+        self._watch = watch
         self._foreign, self._reference = assignment.foreign, Reference.of(expected)
         self._assignment = self._reference.with_room(assignment)
         self._job, self._submitted, self._expected = job, submitted, expected
@@ -48,23 +54,35 @@ class ForeignGrading:
         elif self._reference.in_sequence:
             scored = self._observe(self._make_plan(with_hidden=True), kernels, in_sequence=True)
         verdicts.note_errors(self.plan.cells)
-        results = tuple(
+        results = self._results(shown, scored)
+        self.plan.cells = [cell for cell in self.plan.cells if cell.number != OURS]
+        return results
+
+    def _results(self, shown: Observations, scored: Observations) -> tuple[QuestionResult, ...]:
+        return tuple(
             self._judge_written(question)
             if question.written
             else self._judge(question, self._checks(question.name, shown, scored))
             for question in self._questions
         )
-        self.plan.cells = [cell for cell in self.plan.cells if cell.number != OURS]
-        return results
 
     def _make_plan(self, with_hidden: bool) -> Plan:
         helpers = self._job.submission.helpers
+        if self._expected.recording:
+            solved = {name: self._assignment.root / name for name in self._foreign.students_own}
+            helpers = {name: str(path) for name, path in solved.items() if path.is_file()}
         return make_foreign_plan(self._assignment, self._submitted, helpers, with_hidden)
 
     def _observe(self, plan: Plan, kernels: KernelSource, in_sequence: bool) -> Observations:
         names = [question.name for question in self._questions]
         observer = Observer(self._assignment, plan, names, in_sequence)
-        observer.run(kernels, to_the_end=self._job.only is None and not in_sequence)
+        if not in_sequence:
+            self._shown = observer.seen
+
+        def has_time() -> bool:
+            return not self._watch or self._watch(self._results(self._shown, observer.seen))
+
+        observer.run(kernels, self._job.only is None and not in_sequence, has_time)
         self.device = observer.device
         self.plan.interruption = self.plan.interruption or plan.interruption
         return observer.seen
@@ -128,7 +146,24 @@ class ForeignGrading:
             else check
             for check in checks
         )
-        return verdicts.judge_autograded(question, self.plan, noted)
+        plan = copy.copy(self.plan)
+        if plan.missing_modules and not self._lacks_an_import(question, checks):
+            plan.missing_modules = []  # a name is missing because the question was left blank
+        return verdicts.judge_autograded(question, plan, noted)
+
+    def _lacks_an_import(self, question: Question, checks: tuple[CheckResult, ...]) -> bool:
+        span, cells = self.plan.spans[question.name], self.plan.cells
+        errors = [
+            f"{check.feedback and check.feedback.actual} {check.staff_detail}" for check in checks
+        ]
+        errors += [cell.problem for cell in cells[span.start : span.end]]
+        undefined = set(re.findall(r"name '(\w+)' is not defined", " ".join(errors)))
+        lacking = "|".join(map(re.escape, self.plan.missing_modules))
+        imports = re.findall(
+            rf"(?:import|from) (?:{lacking})\b.*", "\n".join(c.source for c in cells)
+        )
+        imported = set(re.findall(r"\w+|\*", " ".join(imports)))
+        return bool(undefined & imported or (undefined and "*" in imported))
 
     def _judge_written(self, question: Question) -> QuestionResult:
         span = self.plan.spans[question.name]
