@@ -176,7 +176,7 @@ class Kernel:
 
     def _wait_for_end(self) -> None:
         """The line closes when the last process has gone."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):  # we may have closed it
             while self._line.reader.read(1 << 16):
                 pass
         with contextlib.suppress(psutil.Error):

@@ -83,9 +83,10 @@ def _why_not_a_notebook(content: bytes, error: Exception) -> str:
         return "holds an unresolved merge conflict."
     if content.lstrip().startswith(b"<"):
         return "is a web page, not the notebook itself. Download it again as .ipynb."
-    if isinstance(error, json.JSONDecodeError) and content.lstrip().startswith(b"{"):
-        at_the_end = "\n" not in error.doc[error.pos :].strip() and error.msg != "Extra data"
-        if error.msg.startswith("Unterminated") or (at_the_end and len(error.doc) - error.pos < 9):
+    began_well = content.lstrip().startswith(b"{")
+    if began_well and isinstance(error, json.JSONDecodeError) and error.msg != "Extra data":
+        never_closed = error.msg.startswith("Unterminated") or "}" not in error.doc[error.pos :]
+        if never_closed:
             return "ends too early: its download or upload was cut short."
     if isinstance(error, UnicodeDecodeError):
         return "is not UTF-8 text. Save it again from Jupyter or Colab, as .ipynb."

@@ -173,6 +173,7 @@ CASES = [
             "import torch\ndevice = torch.device('cuda:0')\n"
             "net = torch.nn.Linear(1, 1).to(device).cuda()\n"
             "net(torch.ones(2, 1, device='cuda') + torch.zeros(1).cuda()).sum().backward()\n"
+            "torch.optim.Adam(net.parameters()).step()\n"
             "torch.cuda.synchronize()\ntorch.save(net.state_dict(), '/content/net.pt')\n"
             "net.load_state_dict(torch.load('/content/net.pt', map_location='cuda'))"
         ),

@@ -118,6 +118,8 @@ escaped = segment >= 0 and libc.shmctl(segment, 0, None) == 0""",
 # Kernels are started without these, so they also fail where there is no sandbox.
 NEVER_THERE = {
     "reads-the-environment": "escaped = b'SUITE_TOKEN' in read('/proc/self/environ')",
+    "searches-its-folder": """
+escaped = [name for _, _, names in os.walk('.') for name in names] != ['points.csv']""",
     "searches-its-memory": """
 def found(pattern):
     for line in open('/proc/self/maps').read().splitlines():

@@ -27,3 +27,22 @@ def test_a_library_on_pythonpath_is_readable_and_its_neighbours_are_not(monkeypa
     assert cell.outputs[0].text == "42\n"
     if source.isolation != "user":  # which hides only the course
         assert cell.outputs[1].ename in ("FileNotFoundError", "PermissionError")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")
+def test_a_course_inside_a_folder_of_libraries_stays_hidden(monkeypatch):
+    folder = open_folder()
+    for name in ("tool-1.dist-info", "assignments/line", "solutions"):
+        (folder / name).mkdir(parents=True)
+    names = ["tool.py", "assignments/line/master.py", "solutions/line.ipynb"]
+    for name in names:
+        (folder / name).write_text("")
+    (folder / "shortcut").symlink_to("solutions")
+    protected = (str(folder / "assignments/line"),)
+    source = KernelSource(isolation=grader().kernels.isolation, protected=protected)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    paths = " ".join(str(folder / name) for name in [*names, "shortcut/line.ipynb"])
+    cell = nbformat.v4.new_code_cell(f"!for p in {paths}; do cat $$p 2>&- && basename $$p; done")
+    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
+        kernel.run_cell(cell, 30)
+    assert cell.outputs[0].text == "tool.py\n"

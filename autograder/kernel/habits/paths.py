@@ -99,7 +99,7 @@ class Paths:
 
     def stand_in(self, path: str) -> Path | None:
         """Where a path outside the box is kept. On Colab, the notebook's folder is /content."""
-        if _DRIVE_LETTER.match(path):
+        if os.sep == "/" and _DRIVE_LETTER.match(path):
             path = "/" + path.replace(":", "", 1).replace("\\", "/")
         full = os.path.normpath(Path(path).absolute()).replace(os.sep, "/") + "/"
         if full.startswith(_COLAB_FOLDER):
