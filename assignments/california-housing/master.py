@@ -247,6 +247,7 @@ def plot_training(model, columns, errors):
         right.plot(predicted, truth, ".", alpha=0.5)
         right.set(xlabel="Predicted value ($1000s)", title="Some blocks")
     right.set(ylabel="Value ($1000s)")
+    right.locator_params(axis="x", nbins=5)
     plt.show()
 
 
@@ -260,7 +261,8 @@ def plot_training(model, columns, errors):
 #   - {text: "Explains that total_rooms measures the size of the block, not of its homes", points: 1}
 
 # %% [markdown]
-# As a first try, we predict house values from `total_rooms`.
+# As a first try, we predict house values from `total_rooms`. The learning rate here suits the
+# squared loss. If you chose another, raise it until the curve flattens: about 5 does that for L1.
 
 # %%
 rooms_model = train(features["total_rooms"], learning_rate=0.02, epochs=10, batch_size=500)
@@ -268,7 +270,7 @@ print(f"RMSE of always guessing the mean: {np.std(label):.1f}")
 pd.DataFrame({"true": label, "predicted": predict(rooms_model, features["total_rooms"])})[::2000].round()
 
 # %% [markdown]
-# The error curve has flattened, so training has *converged*. Is the model useful? Support your
+# Once the error curve has flattened, training has *converged*. Is the model useful? Support your
 # verdict with a number, and suggest a reason for it.
 
 # %% [raw]

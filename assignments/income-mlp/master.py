@@ -661,7 +661,11 @@ def predict_income_classical(rows):
 # # BEGIN QUESTION
 # name: importance
 # title: Which features does the network rely on?
+# manual: true
 # extra_credit: true
+# rubric:
+#   - {text: "Shuffles one column at a time on the test rows, and plots the fall in accuracy", points: 1}
+#   - {text: "Names the best predictors, and gives a reason for caution, such as columns that overlap", points: 1}
 
 # %% [markdown]
 # Shuffle one column of the test rows, and that feature keeps its values but loses its meaning. The
@@ -681,6 +685,21 @@ importances = test_accuracy - pd.Series(map(accuracy_when_shuffled, range(14)), 
 
 importances.sort_values().plot.barh(figsize=(6, 3.5), xlabel="Fall in test accuracy")
 plt.show()
+
+# %% [markdown]
+# Which features are the best predictors? Does a low importance show that a feature has nothing to
+# do with income?
+
+# %% [raw]
+# # BEGIN SOLUTION
+
+# %% [markdown]
+# `education.num`, `capital.gain` and `marital.status` lead. A low importance shows only that this
+# network does not lean on the column: `education` scores near 0 because `education.num` says the
+# same in a more useful form, and `occupation` because its codes are in an arbitrary order.
+
+# %% [raw]
+# # END SOLUTION
 
 # %% [raw]
 # # END QUESTION

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from autograder import expect, metrics
@@ -38,30 +37,6 @@ def test_classical_accuracy(student, unseen):
         zero=0.825,
         hint="A linear model is too simple here, and a single deep tree overfits. Try many trees.",
     )
-
-
-@pytest.mark.question("importance", points=2, requires="test_importances_are_named")
-def test_importances(student):
-    """The importances are those of the student's own model."""
-    rows, truth = student.frame("test_rows"), student.array("y_test")
-    model, shuffle = student.handle("model"), np.random.default_rng(0).permutation
-    reported = student["importances"].astype(float)
-
-    def accuracy(table):
-        inputs = np.asarray(student.call("prepare", table), dtype="float32")
-        return metrics.accuracy(truth, model(inputs).argmax(axis=1))
-
-    before = accuracy(rows)
-    # The three that are said to matter most, and those that matter in most models.
-    for column in sorted({*reported.nlargest(3).index, "capital.gain", "education.num"}):
-        fall = before - accuracy(rows.assign(**{column: shuffle(rows[column].to_numpy())}))
-        expect.that(
-            abs(reported[column] - fall) < 0.025,  # over 5 times the noise of two shuffles
-            "importances does not match what shuffling does to your model.",
-            actual=f"{column}: {reported[column]:.3f} against {fall:.3f}",
-            hint="Shuffle one column at a time, each in a fresh copy of the test rows, and keep "
-            "the names in the order of the columns.",
-        )
 
 
 @pytest.mark.question("regression", points=2, requires="test_predict_hours")

@@ -441,16 +441,6 @@ def test_predict_income_classical(student, people):
     sensible_classes(student, "predict_income_classical", people)
 
 
-@pytest.mark.question("importance", points=0)
-def test_importances_are_named(student, census):
-    """Each feature has an importance."""
-    importances = student["importances"]
-    expect.that(isinstance(importances, pd.Series), "importances should be a Series.")
-    expect.columns(importances.to_frame().T, census.columns.drop(LABEL), "importances", only=True)
-    hint = "Subtract the accuracy after shuffling from the one before, both as fractions."
-    expect.between(student.array("importances").max(), 0.005, 0.4, "The top importance", hint=hint)
-
-
 @pytest.mark.question("regression", points=0)
 def test_predict_hours(student, people):
     """The loss suits a quantity, and each row gets a number of hours."""

@@ -39,8 +39,9 @@ def scaler_fitted_on_test(train: Any, *held_out: Any) -> None:
 
 def split_overlap(train: Any, test: Any, *, source: Any = None) -> None:
     """Takes rows, or the ids of rows or groups. Rows that `source` itself repeats may be shared."""
-    left, right = _row_counts(train), _row_counts(test)
-    allowed = Counter() if source is None else _row_counts(source)
+    left, right, allowed = _row_counts(
+        train, test, pd.DataFrame(train)[:0] if source is None else source
+    )
     shared = sum(
         count for row, count in right.items() if left[row] and left[row] + count > allowed[row]
     )
@@ -87,12 +88,14 @@ def _min_max(rows: NDArray[np.float64]) -> int:
     return int((spans_unit & ~is_indicator).sum())
 
 
-def _row_counts(rows: Any) -> Counter[Any]:
-    table = pd.DataFrame(rows)
-    table = table[sorted(table.columns.unique(), key=str)]
-    cells = table.to_numpy(object, copy=True)
-    cells[table.isna().to_numpy()] = None  # NaN equals nothing, not even itself
-    return Counter(map(tuple, cells.tolist()))
+def _row_counts(*parts: Any) -> list[Counter[int]]:
+    """Hashed as one table, so that the order and the types of their columns do not matter."""
+    tables = [pd.DataFrame(rows) for rows in parts]
+    tables = [t.set_axis([0], axis=1) if t.shape[1] == 1 else t for t in tables]
+    together = pd.concat([table.loc[:, ~table.columns.duplicated()] for table in tables])
+    hashes = pd.util.hash_pandas_object(together, index=False).to_numpy()
+    ends = np.cumsum([len(table) for table in tables])
+    return [Counter(part.tolist()) for part in np.split(hashes, ends[:-1])]
 
 
 def _same_information(column: "pd.Series[Any]", target: "pd.Series[Any]") -> bool:
