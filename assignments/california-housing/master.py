@@ -216,6 +216,8 @@ def predict(model, columns):
 
 
 def train(columns, learning_rate, epochs, batch_size):
+    if epochs > 100 or epochs * np.ceil(len(columns) / batch_size) > 10_000:
+        raise ValueError("The budget is 100 epochs and 10,000 steps. Use larger batches or fewer epochs.")
     x, y = as_tensor(columns), as_tensor(label)
     model = nn.Sequential(Standardize(x), build_model(x.shape[1]))
     optimizer = torch.optim.SGD(model.parameters(), lr=learning_rate)
@@ -419,9 +421,7 @@ best_feature = "median_income"  # SOLUTION
 # Last, set `best_rmse` to the RMSE that `predict_value` reaches on your own blocks.
 
 # %%
-# BEGIN SOLUTION
-best_model = train(features["median_income"], learning_rate=0.03, epochs=10, batch_size=500)
-# END SOLUTION
+best_model = train(features["median_income"], learning_rate=0.03, epochs=10, batch_size=500)  # SOLUTION
 
 
 # %%
@@ -476,6 +476,7 @@ print(f"RMSE on the training blocks: {best_rmse:.1f}")
 # any features are allowed.
 
 # %%
+# Train a model, and define predict_value_better(rows).
 # BEGIN SOLUTION
 wide_model = train(features, learning_rate=0.08, epochs=15, batch_size=500)
 

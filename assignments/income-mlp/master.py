@@ -615,6 +615,7 @@ pd.DataFrame([
 # more earns full marks.
 
 # %%
+# Fit and compare the models, and define predict_income_classical(rows).
 # BEGIN SOLUTION
 linear = linear_model.LogisticRegression().fit(X_train.numpy(), train_labels)
 trees = ensemble.HistGradientBoostingClassifier(learning_rate=0.3, max_iter=25)
@@ -715,14 +716,15 @@ plt.show()
 # of \$50,000 they fall on. No model can recover what the labels never held. So practise *regression*
 # on a quantity that we do have: `hours.per.week`.
 #
-# Adapt your network to give one number, choose `hours_loss` for it, and train it within the same
-# budget. Write `predict_hours`, which takes raw rows **without** that column and returns hours.
+# Adapt your network to give one number, choose `hours_loss` for it, and train it; a few epochs are
+# enough. Write `predict_hours`, which takes raw rows **without** that column and returns hours.
 # Always guessing the mean has a root mean squared error (RMSE) of about 12 hours. On the unseen
 # people, 11.6 or less earns full marks.
 
 # %%
 hours_loss = nn.MSELoss()  # SOLUTION
 
+# Build and train the network, and define predict_hours(rows).
 # BEGIN SOLUTION
 def without_hours(rows):
     """A constant in place of the hours lets `prepare` work, and tells the network nothing."""
