@@ -14,8 +14,8 @@
 # - compare a network with gradient boosting and with an ensemble;
 # - audit a label before anybody acts on a model of it.
 #
-# Replace each `?` with your code, then run the `check` cell that ends the question. Some questions
-# also have hidden checks, which use people who are not in your data.
+# Replace each `?` with your code, then run the `check` cell that ends the question. One question
+# also has a hidden check, which uses people who are not in your data.
 #
 # *The data is synthetic. It was drawn from the summary statistics of a machine-learning contest's
 # file, and describes no real person.*
@@ -356,8 +356,8 @@ def measure(model):
 # **Budget:** at most 40 epochs, with batches of 128 rows or more.
 #
 # `predict_score` takes raw rows without `flag`, and returns a score from 0 to 1 for each. It is graded
-# on unseen people by its *AUC*, the chance that a flagged person scores above an unflagged one. An AUC
-# of 0.93 earns full marks.
+# on the validation rows by its *AUC*, the chance that a flagged person scores above an unflagged one.
+# An AUC of 0.93 earns full marks.
 
 # %%
 learning_rate = 0.001  # SOLUTION

@@ -45,6 +45,12 @@ def sensible_scores(student, name, people):
     return scores
 
 
+def ranks_validation_rows(student, name, hint):
+    rows = student.frame("validation_rows")
+    scores = student.predict(name, rows.drop(columns=LABEL))
+    expect.metric(metrics.auc(rows[LABEL], scores), full=0.93, zero=0.8, hint=hint)
+
+
 @pytest.mark.question("select", points=2)
 def test_select_fields(student, some_people, expected):
     """The answers remain, for rows with and without the label."""
@@ -270,6 +276,16 @@ def test_predict_score(student, some_people):
     expect.row_by_row(student, "predict_score", some_people.drop(columns=LABEL))
 
 
+@pytest.mark.question("tune", points=2, requires="test_predict_score")
+def test_network_ranks_people(student):
+    """The network ranks the validation rows well."""
+    hint = (
+        "If the validation loss is still falling, the network is undertrained: raise the learning "
+        "rate or the epochs. If it jumps about or has climbed far, lower them."
+    )
+    ranks_validation_rows(student, "predict_score", hint)
+
+
 @pytest.mark.question("smooth", points=2)
 def test_smooth(student):
     """smooth is right on small examples."""
@@ -338,6 +354,13 @@ def test_boosted_score(student, some_people):
     )
     diagnose.untrained_weights(booster, "booster")
     sensible_scores(student, "boosted_score", some_people)
+
+
+@pytest.mark.question("boosting", points=1, requires="test_boosted_score")
+def test_booster_ranks_people(student):
+    """The booster ranks the validation rows well."""
+    hint = "Fit it to all the encoded training rows, with enough trees. The defaults will do."
+    ranks_validation_rows(student, "boosted_score", hint)
 
 
 @pytest.mark.question("ensemble", points=3)
