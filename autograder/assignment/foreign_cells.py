@@ -7,9 +7,6 @@ from autograder.assignment.model import MasterCell
 from autograder.assignment.source import SourceCell
 from autograder.records.outline import Question
 
-_HEADING = re.compile(r"^ {0,3}#{1,6} +(.+)", re.MULTILINE)
-_LONGEST_TITLE = 70
-
 
 class Collected:
     def __init__(self) -> None:
@@ -45,10 +42,3 @@ class Collected:
     def add_question(self, name: str, title: str = "", **more: Any) -> None:
         number = len(self.questions) + 1
         self.questions.append(Question(name=name, number=number, title=title or name, **more))
-
-    def last_heading(self) -> str:
-        for cell in reversed(self.cells):
-            if cell.kind == "markdown" and (found := _HEADING.findall(cell.template or "")):
-                plain = " ".join(re.sub(r"<[^>]*>|[*`#]", "", found[-1]).split())
-                return plain[:_LONGEST_TITLE]
-        return ""

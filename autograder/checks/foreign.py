@@ -107,7 +107,8 @@ def _fault(case: Case, seen: Seen) -> Feedback | None:
         if missing and not case.hidden:
             hint = hint or "Use exactly that name, and make sure that the cell that sets it runs."
             return Feedback(f"{missing[0]} was not found.", actual=shorten(seen.error), hint=hint)
-        line = dict(enumerate(case.code.split("\n"), 1)).get(seen.line, "").strip()
+        code = case.code.lstrip() if case.style == "cell" else case.code  # as IPython counts
+        line = dict(enumerate(code.split("\n"), 1)).get(seen.line, "").strip()
         is_assertion = seen.error.startswith("AssertionError")
         summary = "This does not hold for your answer."
         summary = summary if is_assertion else "Your answer raised an error in this test."

@@ -49,7 +49,9 @@ def last_cell() -> Seen:
     shell: Any = get_ipython()
     result = shell.last_execution_result
     if (error := result.error_before_exec or result.error_in_exec) is not None:
-        return {"error": _describe(error)}
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = (line for frame, line in frames if frame.f_code.co_name == "<module>")
+        return {"error": _describe(error), "line": next(lines, 0)}
     return _number(result.result)
 
 

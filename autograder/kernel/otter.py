@@ -6,7 +6,7 @@ import random
 import sys
 import types
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from IPython.core.getipython import get_ipython
@@ -47,10 +47,11 @@ def stand_in(
 class _Seeding:
     seed: int | None = None
     variable: str | None = None
+    _shell: Any = None
 
     def start(self, seed: int | None, variable: str | None) -> None:
         self.seed, self.variable = seed, variable
-        self._shell: Any = get_ipython()
+        self._shell = cast(Any, get_ipython())
         self._shell.events.register("pre_run_cell", self._before_cell)
 
     def reset(self) -> None:

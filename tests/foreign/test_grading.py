@@ -2,6 +2,8 @@ import io
 import zipfile
 
 import msgspec
+import nbclient
+import nbformat
 import pytest
 
 import autograder
@@ -65,7 +67,9 @@ def test_otter_mistakes_lose_their_share_and_are_explained(otter):
 
 def test_nbgrader_partial_credit(nbgrader):
     lost = {"square": 0, "evens": 2, "first": 0}
-    assert scores(nbgrader(*courses.NBGRADER_MISTAKES)) == NBGRADER_FULL | lost
+    result = nbgrader(*courses.NBGRADER_MISTAKES, ("total = sum", "total = max"))
+    assert scores(result) == NBGRADER_FULL | lost | {"total": 0}
+    assert result.questions[1].checks[0].feedback.expected == "assert limit < total < 13"
 
 
 def test_hidden_inputs_reach_nothing_that_students_see(either):
@@ -164,3 +168,16 @@ def test_a_library_that_the_grader_lacks_is_no_zero(nbgrader):
     lacking = ("total = sum", "import not_installed as lib\ntotal = lib.sum")
     result = nbgrader(lacking, ("evens = [0, 2, 4, 6]", ""))
     assert scores(result) == NBGRADER_FULL | {"total": None, "evens": 0, "first": 0}
+
+
+@pytest.mark.slow
+def test_grader_check_works_in_the_students_own_jupyter(tmp_path):
+    built = autograder.build(courses.otter_course(tmp_path / "course"), tmp_path / "dist")
+    with zipfile.ZipFile(built.student_zip) as archive:
+        archive.extractall(tmp_path)
+    mine = edited(tmp_path / "hw" / "hw.ipynb", tmp_path / "mine.ipynb", ("...", "x + x"))
+    notebook = nbformat.read(mine, 4)
+    nbclient.execute(notebook, cwd=str(tmp_path / "hw"))
+    (shown,) = next(c.outputs for c in notebook.cells if c.source == 'grader.check("square")')
+    assert "Try 3." in shown.data["text/plain"]
+    assert "1.5 of 2.5 points" in shown.data["text/plain"]

@@ -23,6 +23,8 @@ def cut_regions(source: str, begin: str, end: str, stub: str | None = None) -> C
     cut, inside, since = Cut("", ""), False, 0
     for line in source.split("\n"):
         marker = _marker(line, begin, end)
+        if marker == end and end not in line and not inside and stub is not None:
+            marker = None  # "End of solution" may be meant for students
         if marker and marker not in line:
             cut.faults.append(f'"{line.strip()}" was read as "{marker}"')
         if marker is None:

@@ -1,6 +1,7 @@
 """An nbgrader source notebook's cells, read into questions, tests and the two forms of each."""
 
 import re
+import textwrap
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from autograder.assignment.support import files_below, is_copy_of
 from autograder.errors import AssignmentError
 
 _AUTOTEST = re.compile(r"^\s*###\s*(HASHED\s+)?AUTOTEST\b", re.MULTILINE)
+_HEADING = re.compile(r"^ {0,3}#{1,6} +(.+)", re.MULTILINE)
+_LONGEST_TITLE = 60
 
 
 class _Flags(Struct):
@@ -173,8 +176,17 @@ class NbgraderSource(Collected):
         )
 
     def _title(self, name: str) -> str:
-        """An id that nbgrader made up says nothing, so the heading above stands in for it."""
-        return self.last_heading() if re.fullmatch(r"cell-\w{16}", name) else name
+        """An id that nbgrader made up says nothing, so the text above stands in for it."""
+        if not re.fullmatch(r"cell-\w{16}", name):
+            return name
+        since = self.cells[self._since_question :]
+        task = next((i for i, cell in enumerate(since) if cell.role == "answer"), len(since))
+        texts = [cell.template or "" for cell in since[:task] if cell.kind == "markdown"]
+        headings = _HEADING.findall("\n".join(texts))
+        if not texts:
+            return self.questions[-1].title if self.questions else name
+        plain = re.sub(r"<[^>]*>|[*`#]|\A\W*\d+[.)] ", "", (headings or texts)[-1])
+        return textwrap.shorten(plain, _LONGEST_TITLE, placeholder="...")
 
 
 def _released(cell: SourceCell) -> dict[str, Any]:
