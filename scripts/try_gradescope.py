@@ -22,6 +22,7 @@ from pathlib import Path
 import autograder
 from autograder.authoring.footprint import measuring
 
+RECIPE = ("setup.sh", "requirements.txt")
 MOUNT_AND_ENTER = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" && chroot "$0" "$@"'
 
 
@@ -36,12 +37,24 @@ def inside(root, *command, variables=()):
     return done.stdout
 
 
-def build_image(root, bundle, variables):
-    for folder in ("autograder", "opt/autograder"):
-        shutil.rmtree(root / folder, ignore_errors=True)
-    zipfile.ZipFile(bundle).extractall(root / "autograder/source")
+def recipe(source):
+    return [path.read_bytes() for path in map(source.joinpath, RECIPE) if path.exists()]
+
+
+def build_image(root, bundle, variables, reuse):
+    source = root / "autograder/source"
+    installed = recipe(source)
+    shutil.rmtree(root / "autograder", ignore_errors=True)
+    zipfile.ZipFile(bundle).extractall(source)
     Path(shutil.copy(root / "autograder/source/run_autograder", root / "autograder")).chmod(0o755)
-    inside(root, "bash", "/autograder/source/setup.sh", variables=variables)
+    if reuse and recipe(source) == installed:
+        print("The libraries are the same, so only our wheel is installed again.")
+        site = next(root.glob("opt/autograder/venv/lib/*/site-packages"))
+        shutil.rmtree(site / "autograder")
+        zipfile.ZipFile(next(source.glob("*.whl"))).extractall(site)
+    else:
+        shutil.rmtree(root / "opt/autograder", ignore_errors=True)
+        inside(root, "bash", "/autograder/source/setup.sh", variables=variables)
 
 
 def run_submission(root, notebook):
@@ -82,6 +95,7 @@ def main():
     parser.add_argument("root", type=Path)
     parser.add_argument("assignments", nargs="+", type=Path)
     parser.add_argument("--env", action="append", default=[])
+    parser.add_argument("--reuse", action="store_true", help="skip a setup.sh that has just run")
     arguments = parser.parse_args()
     verdicts = []
     for assignment in arguments.assignments:
@@ -89,7 +103,9 @@ def main():
             built = autograder.build(assignment, scratch)
             notebooks = [built.samples / f"{name}.ipynb" for name in ("solution", "template")]
             rows = graded_here(assignment, notebooks, Path(scratch))
-            build_image(arguments.root, built.folder / "gradescope.zip", arguments.env)
+            build_image(
+                arguments.root, built.folder / "gradescope.zip", arguments.env, arguments.reuse
+            )
             for notebook in notebooks:
                 results, used = run_submission(arguments.root, notebook)
                 verdicts.append(agrees(results, rows[notebook.stem]))

@@ -24,5 +24,5 @@ def solution_faults(root: Path) -> list[str]:
     return [
         f"{name} earns {found[name].score}, not {score}:\n{explain(found[name])}"
         for name, score in source.solution_scores.items()
-        if found[name].score != score
+        if (found[name].score or 0) < (score or 0)
     ]

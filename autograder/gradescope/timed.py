@@ -37,8 +37,8 @@ def grade_in_time(
         def grade() -> None:
             isolated = replace(kernels, isolation=strongest_isolation(kernels))
             print(f"Isolation: {isolated.isolation}")
-            result = grade_submission(scoring, job, isolated, source.expected)
-            save(scoring.filled(result), len(scoring.results) >= len(scoring.checks))
+            result = grade_submission(scoring, job, isolated, source.expected, scoring.watch)
+            save(scoring.filled(result), not scoring.cut_short)
 
         with_checks(scoring, grade)
 
@@ -47,6 +47,7 @@ class _TimedScoring(Scoring):
     def __init__(self, source: Source, last_start: float, save: Save) -> None:
         super().__init__(source.assignment)
         self._last_start, self._save = last_start, save
+        self.cut_short = False
         self._reached = 0  # how many of the notebook's cells have been run
 
     def begin(self, work: Work, expected: ExpectedValues) -> None:
@@ -61,9 +62,16 @@ class _TimedScoring(Scoring):
         if time.monotonic() > self._last_start:
             self._notebook.last_cell = self._reached
             if position > self._reached:
+                self.cut_short = True
                 return True
         self._reached = max(self._reached, position)
         return None
+
+    def watch(self, so_far: tuple[QuestionResult, ...]) -> bool:
+        """The same for Otter's and nbgrader's tests: whether to begin another question."""
+        self._save(SubmissionResult(student_id="", status="needs_review", questions=so_far), False)
+        self.cut_short = time.monotonic() > self._last_start
+        return not self.cut_short
 
     def filled(self, result: SubmissionResult) -> SubmissionResult:
         """With a result for each check that was not run."""

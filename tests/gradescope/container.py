@@ -1,20 +1,20 @@
 """A folder laid out as Gradescope's /autograder."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.local import small_course
 from tests.notebooks import save
 
 DUE = "2027-03-01T23:59:00.000000-08:00"
 
 
 class Container:
-    def __init__(self, root):
+    def __init__(self, root, bundle):
         self.root = root
-        small_course.unpack("gradescope.zip", root / "source")
+        shutil.unpack_archive(bundle, root / "source")
         self.submission = root / "submission"
         self.submission.mkdir()
         (root / "results").mkdir()
