@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from autograder.kernel.devices import pick_device
     from autograder.local.live import check
     from autograder.local.notebook import check_notebook
+    from autograder.local.submit import submit
 
 __all__ = [
     "AutograderError",
@@ -32,6 +33,7 @@ __all__ = [
     "pick_device",
     "pull",
     "push",
+    "submit",
 ]
 
 # Each name is imported when first used, so that `import autograder` takes no time.
@@ -47,6 +49,7 @@ _HOMES = {
     "push": "classroom.push",
     "grade": "classroom.run",
     "new": "authoring.new",
+    "submit": "local.submit",
     "pick_device": "kernel.devices",
 }
 

@@ -2,10 +2,11 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any, Protocol
 
 from filelock import Timeout
 from msgspec.structs import replace
@@ -18,14 +19,25 @@ from autograder.classroom.summary import Move, Row, Summary
 from autograder.errors import AutograderError
 from autograder.gradebook.scoring import Inputs
 from autograder.gradebook.store import Gradebook
+from autograder.grading.capacity import JOBS_PER_GPU
 from autograder.grading.environment import environment_fingerprint
 from autograder.grading.grader import Grader
 from autograder.platforms.extensions import read_extensions
 from autograder.platforms.intake.download import Download
 from autograder.platforms.intake.files import BadFile, Reader
 from autograder.platforms.intake.handin import HandIn
+from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
+
+
+class _Engine(Protocol):
+    """This machine's cores, or a cluster."""
+
+    @property
+    def outline(self) -> Outline: ...
+
+    def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]: ...
 
 
 def grade(
@@ -36,6 +48,8 @@ def grade(
     jobs: int | None = None,
     sandbox: bool = True,
     device: str = "auto",
+    jobs_per_gpu: int = JOBS_PER_GPU,
+    scheduler: str | None = None,
     choose: Mapping[str, str] | None = None,
     drop_missing: bool = False,
     regrade: bool = False,
@@ -44,6 +58,7 @@ def grade(
     """Grade a notebook, a folder or a platform's zip into the folder `out`.
 
     What `out` holds already is kept, and only what changed is graded, unless `regrade` is set.
+    `scheduler` is the address of a Dask cluster that grades in place of this machine.
     `choose` names the notebook of a student who handed in several, and is remembered.
     `drop_missing` removes the students who are in `out` and not in `submissions`.
     """
@@ -62,12 +77,15 @@ def grade(
         engine = stack.enter_context(ExitStack())
 
         @cache
-        def grader() -> Grader:
-            progress("Starting", 0, 0)
+        def grader() -> _Engine:
+            progress("Waiting for a worker" if scheduler else "Starting", 0, 0)
+            options: Any = {"sandbox": sandbox, "device": device, "jobs_per_gpu": jobs_per_gpu}
+            if scheduler:
+                from autograder.cluster.grader import ClusterGrader
+
+                return engine.enter_context(ClusterGrader(loaded, scheduler, **options))
             protect = [folder.resolve(), source.resolve()]
-            return engine.enter_context(
-                Grader(loaded, jobs=jobs, sandbox=sandbox, device=device, protect=protect)
-            )
+            return engine.enter_context(Grader(loaded, jobs=jobs, protect=protect, **options))
 
         known = (book.setting("assignment", str), book.setting("environment", str))
         outline = book.outline() if known == (version, environment) else grader().outline
@@ -139,7 +157,7 @@ def _scores_at_last_finish(book: Gradebook) -> dict[str, float | None]:
 
 
 def _results(
-    work: Sequence[HandIn], reader: Reader, scratch: Path, grader: Callable[[], Grader]
+    work: Sequence[HandIn], reader: Reader, scratch: Path, grader: Callable[[], _Engine]
 ) -> Iterator[SubmissionResult]:
     """A result for each hand-in. Each is unpacked when its turn comes, and a group's runs once."""
     teams: dict[tuple[str, ...], list[HandIn]] = defaultdict(list)

@@ -9,7 +9,6 @@ import click
 
 from autograder.errors import AutograderError
 
-INSTRUCTOR_INSTALL = 'From a clone of ml-autograder, run: pip install ".[instructor]"'
 
 
 class Refusal(click.ClickException):
@@ -32,7 +31,9 @@ class Commands(click.Group):
         except (AutograderError, OSError) as error:
             raise Refusal(str(error)) from error
         except ModuleNotFoundError as error:
-            raise Refusal(f"This command needs {error.name}. {INSTRUCTOR_INSTALL}") from error
+            extra = "cluster" if error.name == "distributed" else "instructor"
+            advice = f'From a clone of ml-autograder, run: pip install ".[{extra}]"'
+            raise Refusal(f"This command needs {error.name}. {advice}") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

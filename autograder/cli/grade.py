@@ -29,6 +29,8 @@ def _choices(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto", show_default=True
 )
+@click.option("--jobs-per-gpu", type=click.IntRange(min=1), default=2, show_default=True)
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 @click.option(
     "--choose",
     multiple=True,
@@ -45,6 +47,8 @@ def command(
     jobs: int | None,
     no_sandbox: bool,
     device: str,
+    jobs_per_gpu: int,
+    scheduler: str | None,
     choose: dict[str, str],
     drop_missing: bool,
     regrade: bool,
@@ -66,6 +70,8 @@ def command(
                 jobs=jobs,
                 sandbox=not no_sandbox,
                 device=device,
+                jobs_per_gpu=jobs_per_gpu,
+                scheduler=scheduler,
                 choose=choose,
                 drop_missing=drop_missing,
                 regrade=regrade,

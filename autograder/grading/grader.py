@@ -16,7 +16,7 @@ from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
 from autograder.errors import AssignmentError, AutograderError
 from autograder.execution.launcher import KernelSource, single_threaded_environment
-from autograder.grading.capacity import default_jobs
+from autograder.grading.capacity import JOBS_PER_GPU, default_jobs
 from autograder.grading.environment import modules_to_preload
 from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
 from autograder.grading.shortfalls import require_full_marks
@@ -38,6 +38,7 @@ class Grader:
         jobs: int | None = None,
         sandbox: bool = True,
         device: str = "auto",
+        jobs_per_gpu: int = JOBS_PER_GPU,
         protect: Sequence[Path] = (),
         warm: bool = True,
         expected: ExpectedValues | None = None,
@@ -46,6 +47,7 @@ class Grader:
         self._jobs, self._sandbox, self._warm = jobs or default_jobs(), sandbox, warm
         protected = tuple(str(path.resolve()) for path in (assignment.root, *protect))
         self.kernels = KernelSource(isolation="none", protected=protected, device=device)
+        self._jobs_per_gpu = jobs_per_gpu
         self._drafts = itertools.count()
 
     def __enter__(self) -> Self:

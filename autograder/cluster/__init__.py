@@ -1,0 +1,1 @@
+"""Grading on a Dask cluster, with the same grader on each worker and no shared files."""
