@@ -155,6 +155,7 @@ def standardize(fields):
 # that it has never seen a 0 in all of that field's columns. Pandas and scikit-learn can both do this.
 
 # %%
+# First learn each field's values, once. Delete the ? if your function needs nothing here.
 # BEGIN SOLUTION
 categories = {name: np.unique(train_fields[name]) for name in train_fields if name not in NUMERIC}
 # END SOLUTION
@@ -479,7 +480,7 @@ pd.DataFrame(counts, index=["Threshold 0.5", "Your threshold"], columns=outcomes
 
 # %% [markdown]
 # At 0.5 the network misses almost nobody, but most of those that it flags are false alarms. The higher
-# threshold removes many of them, at the price of more misses. The class weight multiplies the odds
+# threshold removes some of them, at the price of more misses. The class weight multiplies the odds
 # that the network reports by about 13, so a score of 0.5 stands for a real chance of about 7%. I expect
 # a slightly lower MCC on new people: I kept the best of many tries on these rows, luck included.
 
@@ -542,7 +543,7 @@ def boosted_score(rows):
 
 # %% [markdown]
 # Networks that start from different random weights make partly different errors, which an average can
-# cancel. Set `members` to a list of three to five different trained networks, each within the budget.
+# cancel. Set `members` to a list of three to five different trained networks. A few epochs each will do.
 # `ensemble_score` takes raw rows, and returns the mean of the members' `scores` for each.
 
 # %%
@@ -584,8 +585,8 @@ print(np.corrcoef([scores(member, validation_x) for member in members]).round(2)
 # # BEGIN SOLUTION
 
 # %% [markdown]
-# No. They are within a few hundredths of each other, and with only a few hundred flagged people to validate
-# on, chance alone moves an MCC by that much. The members' scores are almost perfectly correlated, so
+# No. They are within a few hundredths of each other, and with so few flagged people to validate
+# on, chance alone moves an MCC by that much. The members' scores are strongly correlated, so
 # they are wrong about the same people and there is little to cancel. When such different models stop
 # at the same level, the limit probably lies in the data.
 
