@@ -27,5 +27,5 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 def bundled(template: str, /, **fields: object) -> bytes:
     """A file of bundled/, filled in."""
     text = (Path(__file__).with_name("bundled") / template).read_text(encoding="utf-8")
-    form = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+    form: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
     return form.render(fields).encode()
