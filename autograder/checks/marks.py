@@ -3,6 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -17,9 +18,11 @@ MARK_HELP = "question(name, points=1, requires=(), hint=''): the question that a
 def read_checks(items: Sequence[pytest.Item], questions: Sequence[str]) -> dict[pytest.Item, Check]:
     cases = Counter((item.path, _function(item)) for item in items)
     checks: dict[pytest.Item, Check] = {}
+    seen: Counter[tuple[Path, str]] = Counter()
     for item in items:
+        seen[key := (item.path, _function(item))] += 1
         try:
-            check = _read(item, cases[item.path, _function(item)])
+            check = _read(item, seen[key], cases[key])
             _validate(check, list(checks.values()), questions)
         except (TypeError, ValueError) as error:
             place = f"checks/{item.path.name}, {_function(item)}"
@@ -32,7 +35,7 @@ def _function(item: pytest.Item) -> str:
     return getattr(item, "originalname", item.name)
 
 
-def _read(item: pytest.Item, cases: int) -> Check:
+def _read(item: pytest.Item, number: int, cases: int) -> Check:
     def question(name: str, points: float = 1, requires: Any = (), hint: str = "") -> Check:
         if isinstance(points, bool) or not isinstance(points, int | float) or not points >= 0:
             raise ValueError(f"points must be a number, 0 or more, not {points!r}.")
@@ -41,8 +44,10 @@ def _read(item: pytest.Item, cases: int) -> Check:
         title = docstring.partition("\n")[0].removesuffix(".") or spelt_out
         case = item.name.removeprefix(_function(item))
         hidden = item.path.name == HIDDEN_CHECKS.name
+        if hidden and case:
+            case = f"[{number}]"  # pytest names a case by its inputs
         return Check(
-            id=f"{item.path.stem}::{item.name}",
+            id=f"{item.path.stem}::{_function(item)}{case}",
             function=_function(item),
             title=f"{title} {case}".strip(),
             question=name,

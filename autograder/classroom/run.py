@@ -37,6 +37,9 @@ class _Engine(Protocol):
     @property
     def outline(self) -> Outline: ...
 
+    @property
+    def notice(self) -> str: ...
+
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]: ...
 
 
@@ -107,6 +110,7 @@ def grade(
             book.save_result(result, inputs[result.student_id])
             outputs.refresh_feedback(book, result.student_id)
             progress("Grading", done, len(work))
+        notice = grader().notice if work and loaded.foreign else ""
         engine.close()
 
         progress("Writing the report", 0, 0)
@@ -122,7 +126,7 @@ def grade(
         graded=len(work),
         moved=[move for move in moves if move.before != move.after],
         choices={h.student.student_id: h.choices for h in enrolled.hand_ins if h.choices},
-        notices=enrolled.notices,
+        notices=[*enrolled.notices, *filter(None, [notice])],
     )
 
 

@@ -23,7 +23,7 @@ _QUEUED_PER_THREAD = 3
 
 
 class ClusterGrader:
-    """A context manager with the `outline` and `grade` of a `Grader`."""
+    """A context manager with the `outline`, `notice` and `grade` of a `Grader`."""
 
     def __init__(
         self, assignment: Assignment, address: str, *, sandbox: bool, device: str, jobs_per_gpu: int
@@ -49,8 +49,8 @@ class ClusterGrader:
                     "Check its address and, for tls://, your certificates."
                 ) from error
             self._course = self._submit(tasks.hold, self._packed)
-            described = self._submit(tasks.outline, self._course).result()
-            self.outline = msgspec.json.decode(described, type=Outline)
+            described = self._submit(tasks.describe, self._course).result()
+            self.outline, self.notice = msgspec.json.decode(described, type=tuple[Outline, str])
             self._cleanup = cleanup.pop_all()
         return self
 

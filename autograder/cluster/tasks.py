@@ -41,8 +41,9 @@ def hold(course: Course) -> Course:
     return course
 
 
-def outline(course: Course) -> bytes:
-    return msgspec.json.encode(_started(course)[0].outline)
+def describe(course: Course) -> bytes:
+    grader, _ = _started(course)
+    return msgspec.json.encode((grader.outline, grader.notice))
 
 
 def grade(course: Course, student_id: str, name: str, files: dict[str, bytes]) -> bytes:

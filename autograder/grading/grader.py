@@ -19,7 +19,7 @@ from autograder.execution.launcher import KernelSource, single_threaded_environm
 from autograder.grading.capacity import JOBS_PER_GPU, default_jobs
 from autograder.grading.environment import modules_to_preload
 from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
-from autograder.grading.shortfalls import require_full_marks
+from autograder.grading.shortfalls import failing_tests_notice, require_full_marks
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
@@ -77,6 +77,11 @@ class Grader:
             self.run_solution()
         assert self._expected
         return self._expected
+
+    @property
+    def notice(self) -> str:
+        """Something that the instructor should know about the assignment, or ""."""
+        return failing_tests_notice(self.assignment, self.expected)
 
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]:
         """Yields each result as it is ready."""

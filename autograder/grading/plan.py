@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from urllib.parse import quote
 from pathlib import PurePosixPath
 
 from autograder.assignment.model import Assignment, MasterCell
@@ -31,7 +32,7 @@ def make_plan(
         Cell(
             number=index + 1,
             kind="code" if cell.kind == "code" else "markdown",
-            source=cell.source,
+            source=cell.source if cell.kind == "code" else _with_images(cell),
             question=owners.get(index),
             provided=without_spacing(cell.source) in provided,
         )
@@ -52,6 +53,15 @@ def _working_files(helpers: dict[str, str], provided: dict[str, str]) -> dict[st
         if name not in folders and provided.keys().isdisjoint(map(str, PurePosixPath(name).parents))
     }
     return kept | provided
+
+
+def _with_images(cell: SubmittedCell) -> str:
+    """So that whoever marks a written answer sees the pictures that were pasted into it."""
+    source = cell.source
+    for name, url in cell.images.items():
+        for spelling in {name, quote(name, errors="replace")}:
+            source = source.replace(f"(attachment:{spelling})", f"({url})", 1)
+    return source
 
 
 def _restore(locked: MasterCell, submitted: Sequence[SubmittedCell], plan: Plan) -> None:

@@ -1,4 +1,4 @@
-"""Reading a submitted notebook. Only types, sources and ids matter, so nothing else can fail."""
+"""Reading a submitted notebook. Outputs and metadata that are out of order cannot make it fail."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,7 @@ from msgspec import Struct
 MAX_NOTEBOOK_BYTES = 100 << 20
 MAX_SOURCE_BYTES = 20 << 20
 MAX_CELLS = 2000
+_MOST_IMAGES = 20  # in one cell
 _MOST_BRACKETS = 3_000_000  # each may become an object of a hundred bytes
 
 
@@ -22,6 +23,7 @@ class SubmittedCell(Struct):
     source: str
     ids: tuple[str, ...] = ()
     metadata: dict[str, Any] = {}
+    images: dict[str, str] = {}  # pasted into a text cell: name -> data URL
 
 
 class _SavedCell(Struct):
@@ -30,6 +32,7 @@ class _SavedCell(Struct):
     input: str | list[str] | None = None  # a code cell's source in nbformat 3
     id: Any = None
     metadata: Any = None
+    attachments: Any = None
 
 
 class _Worksheet(Struct):
@@ -71,7 +74,21 @@ def _plain(cell: _SavedCell) -> SubmittedCell:
     ids = tuple(found for found in (cell.id, metadata.get("id")) if isinstance(found, str))
     source = "".join(cell.source or cell.input or "").replace("\r\n", "\n")
     source = source.encode(errors="replace").decode()  # half of a surrogate pair cannot be sent
-    return SubmittedCell((cell.cell_type or "code").lower(), source, ids, metadata)
+    kind = (cell.cell_type or "code").lower()
+    return SubmittedCell(kind, source, ids, metadata, _images(cell.attachments))
+
+
+def _images(attachments: Any) -> dict[str, str]:
+    try:
+        bundles = msgspec.convert(attachments, dict[str, dict[str, str | list[str]]])
+    except msgspec.ValidationError:
+        return {}
+    urls = {
+        name: f"data:{media};base64,{''.join(''.join(data).split())}"
+        for name, bundle in list(bundles.items())[:_MOST_IMAGES]
+        for media, data in bundle.items()
+    }
+    return {name: url for name, url in urls.items() if url.isascii()}
 
 
 def _why_not_a_notebook(content: bytes, error: Exception) -> str:

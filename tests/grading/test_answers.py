@@ -61,3 +61,23 @@ def test_grading_needs_no_earlier_build(scaffold_copy, tmp_path):
         assert said(grade_cells(grader, cells, tmp_path), "clean") == [
             "clean_trips has too few rows."
         ]
+
+
+def test_a_picture_pasted_into_a_written_answer_is_kept(scaffold_grader, tmp_path):
+    cells = solution_cells(scaffold_grader.assignment)
+    pasted = {"my plot.png": {"image/png": ["aGVs\n", "bG8="]}}
+    cells[-1] |= {"source": "![curve](attachment:my%20plot.png)", "attachments": pasted}
+    result = grade_cells(scaffold_grader, cells, tmp_path)
+    assert result.cells[-1].source == "![curve](data:image/png;base64,aGVsbG8=)"
+
+
+def test_the_inputs_of_a_parametrized_hidden_check_stay_hidden(scaffold_copy, tmp_path):
+    with (scaffold_copy / "checks/hidden.py").open("a") as checks:
+        checks.write(
+            '\n@pytest.mark.question("model")\n@pytest.mark.parametrize("top", [98765, 87654])\n'
+            'def test_below(student, top):\n    assert student["alpha"] < top\n'
+        )
+    with Grader(load_assignment(scaffold_copy)) as grader:
+        result = grade_cells(grader, solution_cells(grader.assignment), tmp_path)
+    assert [check.title for check in result.questions[1].checks[-2:]] == ["Below [1]", "Below [2]"]
+    assert "98765" not in str(result.questions)

@@ -46,3 +46,10 @@ def test_a_course_inside_a_folder_of_libraries_stays_hidden(monkeypatch):
     with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
         kernel.run_cell(cell, 30)
     assert cell.outputs[0].text == "tool.py\n"
+
+
+def test_joblib_can_be_imported_late_without_shared_memory():
+    cell = nbformat.v4.new_code_cell("import joblib; print('imported')")
+    with contextlib.closing(Kernel(KernelSource(isolation="landlock"), {}, Limits())) as kernel:
+        kernel.run_cell(cell, 60)
+    assert [output.get("text") for output in cell.outputs] == ["imported\n"]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from autograder.assignment.data import refresh_data
 from autograder.assignment.load import load_assignment
 from autograder.authoring.answers import read_answers
 from autograder.authoring.calibration import findings
@@ -54,7 +55,9 @@ def calibrate(
     answer_seeds = answer_seeds or min(seeds, 20 if confirm else 10)
     first = _FIRST_FRESH_SEED if confirm else _FIRST_SEED
 
-    with Grader(load_assignment(Path(assignment)), jobs=jobs, sandbox=False) as grader:
+    source = load_assignment(Path(assignment))
+    refresh_data(source.root, source.settings)  # a changed split applies before the next build
+    with Grader(source, jobs=jobs, sandbox=False) as grader:
         loaded, planned, cautions = grader.assignment, [], []
         for trial in choose_trials(grader, read_answers(loaded), answers):
             if missing := ", ".join(trial.answer.missing_modules):

@@ -26,7 +26,7 @@ def do_without_shared_memory() -> None:
     libc = ctypes.CDLL(None)
 
     class Unnamed(_multiprocessing.SemLock):  # type: ignore[misc]
-        def __new__(cls, kind: int, value: int, most: int, *_: Any) -> Any:
+        def __new__(cls, kind: int, value: int, most: int, *_: Any, **__: Any) -> Any:
             memory = mmap.mmap(-1, _SEMAPHORE_BYTES)  # shared with forks
             address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
             libc.sem_init(ctypes.c_void_p(address), 1, value)
@@ -35,6 +35,7 @@ def do_without_shared_memory() -> None:
             return lock
 
     setattr(_multiprocessing, "SemLock", Unnamed)  # noqa: B010
+    setattr(_multiprocessing, "sem_unlink", lambda name: None)  # noqa: B010  (joblib calls it)
     multiprocessing.set_start_method("fork", force=True)
     wrapt.register_post_import_hook(
         lambda heap: setattr(heap.Arena, "_dir_candidates", []), "multiprocessing.heap"
