@@ -67,6 +67,8 @@ def build(
                 report(line)
         else:
             report(f"The solution earns all {loaded.outline.auto_max:g} autograded points.")
+            for adaptation in solved.adaptations:
+                report(f"The solution needed help that Jupyter will not give: {adaptation}")
             require_no_leak(loaded, received)
             report("Students receive no solution, hidden check, holdout row or saved output.")
             prove(grader, answers, report)

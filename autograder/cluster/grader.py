@@ -58,7 +58,8 @@ class ClusterGrader:
         self._cleanup.close()
 
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]:
-        waiting, students = iter(submissions), {}
+        waiting = iter(submissions)
+        students: dict[str, str] = {}  # by the key of their task
         running = as_completed(loop=self._client.loop)
 
         def top_up() -> None:

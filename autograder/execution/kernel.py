@@ -20,7 +20,7 @@ import psutil
 
 from autograder.execution.client import CellRunner, joined_streams
 from autograder.execution.door import Blame, Stopped
-from autograder.execution.launcher import KernelSource
+from autograder.execution.launcher import NVIDIA_DRIVER, KernelSource
 from autograder.execution.watchdog import Watchdog
 from autograder.kernel import wire
 from autograder.kernel.launch import EXIT_CODE_FILE, Launch
@@ -124,7 +124,8 @@ class Kernel:
             protected=list(source.protected),
             libraries=list(source.libraries),
             files=list(files),
-            gpu=source.device != "cpu" and Path("/dev/nvidiactl").exists(),
+            gpu=source.device != "cpu" and NVIDIA_DRIVER.exists(),
+            device_variables=source.device_variables(),
             disk_bytes=int(limits.disk_mb * 2**20),
             connection=connection,
         )

@@ -11,6 +11,8 @@ from autograder.kernel.devices import DEVICE_VARIABLE
 from autograder.kernel.launch import Isolation
 from autograder.spawning import Spawner
 
+NVIDIA_DRIVER = Path("/dev/nvidiactl")
+
 # Nothing else is passed on, since any other variable may hold a secret.
 _PASSED_ON = {
     *("PATH", "HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR"),
@@ -45,16 +47,21 @@ class KernelSource(Struct, frozen=True, kw_only=True):
     protected: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # top-level packages that the assignment imports
     device: str = "auto"
+    gpu: str | None = None  # the only one that the kernel sees
     parent_fd: int | None = None  # None starts kernels cold
 
     def spawner(self, preload: Iterable[str] = ()) -> Spawner:
         passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
-        environment = passed | _PINNED | _FIXED | {DEVICE_VARIABLE: self.device}
+        environment = passed | _PINNED | _FIXED
         programs = [str(Path(sys.executable).parent), passed.get("PATH", os.defpath)]
         environment["PATH"] = os.pathsep.join(programs)  # so that `!python` is the kernel's
-        if self.device == "cpu":
-            environment["CUDA_VISIBLE_DEVICES"] = ""
         return Spawner("autograder.kernel", " ".join(preload), environment, (), self.parent_fd)
+
+    def device_variables(self) -> dict[str, str]:
+        """Set in each kernel, since the warm parent starts before the device is settled."""
+        visible = "" if self.device == "cpu" else self.gpu
+        only = {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
+        return {DEVICE_VARIABLE: self.device, **only}
 
 
 def single_threaded_environment() -> dict[str, str]:

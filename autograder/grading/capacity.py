@@ -3,7 +3,8 @@
 import contextlib
 import math
 import os
-from collections.abc import Iterator
+import queue
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,23 @@ import psutil
 JOBS_PER_GPU = 2
 _TYPICAL_JOB_BYTES = 1 << 30
 _CGROUPS = Path("/sys/fs/cgroup")
+
+
+class Seats:
+    """Hands each running job a GPU with room for it, or None where there are no GPUs."""
+
+    def __init__(self, jobs: int, gpus: Sequence[str], jobs_per_gpu: int) -> None:
+        self._free: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        for gpu in [*gpus] * jobs_per_gpu or [None] * jobs:
+            self._free.put(gpu)
+
+    @contextlib.contextmanager
+    def taken(self) -> Iterator[str | None]:
+        gpu = self._free.get()
+        try:
+            yield gpu
+        finally:
+            self._free.put(gpu)
 
 
 def default_jobs() -> int:

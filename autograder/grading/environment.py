@@ -36,6 +36,10 @@ def modules_to_preload(assignment: Assignment) -> list[str]:
     return [name for name in names if name.partition(".")[0] not in local]
 
 
+def imported_packages(assignment: Assignment) -> tuple[str, ...]:
+    return tuple(sorted({name.partition(".")[0] for name in modules_to_preload(assignment)}))
+
+
 def _imports(source: str) -> list[str]:
     names = []
     for line in _IMPORT.findall(source):

@@ -16,7 +16,7 @@ from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
 from autograder.errors import AssignmentError, AutograderError
 from autograder.execution.launcher import KernelSource, single_threaded_environment
-from autograder.grading.capacity import JOBS_PER_GPU, default_jobs
+from autograder.grading.capacity import JOBS_PER_GPU, Seats, default_jobs
 from autograder.grading.environment import modules_to_preload
 from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
 from autograder.grading.shortfalls import failing_tests_notice, require_full_marks
@@ -58,8 +58,8 @@ class Grader:
             prepared = self._ask(Prepare(self.kernels, self._sandbox))
             if not isinstance(prepared, Prepared):
                 raise AutograderError("The grading process ended while it loaded the checks.")
-            self.assignment = prepared.assignment
-            self.kernels = replace(self.kernels, isolation=prepared.isolation)
+            self.assignment, self.kernels = prepared.assignment, prepared.kernels
+            self._seats = Seats(self._jobs, prepared.gpus, self._jobs_per_gpu)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -128,7 +128,8 @@ class Grader:
         self._workers.warm_up()
 
     def _run_one(self, job: Job, expected: ExpectedValues) -> Graded:
-        reply = self._ask(Grade(job, self.kernels, expected))
+        with self._seats.taken() as gpu:
+            reply = self._ask(Grade(job, replace(self.kernels, gpu=gpu), expected))
         if isinstance(reply, Graded):
             return reply
         student_id, problem = (

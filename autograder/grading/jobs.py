@@ -5,7 +5,6 @@ from msgspec import Struct
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.execution.launcher import KernelSource
-from autograder.kernel.launch import Isolation
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
 
@@ -17,7 +16,7 @@ class Job(Struct, kw_only=True):
 
 
 class Prepare(Struct, tag=True):
-    """Collect the checks and, if asked, find a sandbox."""
+    """Collect the checks, settle the device and, if asked, find a sandbox."""
 
     kernels: KernelSource
     sandbox: bool
@@ -31,7 +30,8 @@ class Grade(Struct, tag=True):
 
 class Prepared(Struct, tag=True):
     assignment: Assignment  # now with points
-    isolation: Isolation
+    kernels: KernelSource  # now with its isolation and device
+    gpus: list[str]
 
 
 class Graded(Struct, tag=True):

@@ -10,7 +10,7 @@ from autograder.assignment.model import Assignment
 from autograder.execution.door import Door, Stopped
 from autograder.execution.kernel import KernelDoor
 from autograder.execution.launcher import KernelSource
-from autograder.grading.environment import modules_to_preload
+from autograder.grading.environment import imported_packages
 from autograder.grading.passes import Conditions, GaveUp, Pass
 from autograder.grading.plan import Plan
 from autograder.kernel.habits import notes
@@ -30,9 +30,8 @@ class NotebookRun:
     def __init__(
         self, assignment: Assignment, plan: Plan, source: KernelSource, hidden: Collection[str]
     ) -> None:
-        packages = {name.partition(".")[0] for name in modules_to_preload(assignment)}
         self.assignment, self.plan = assignment, plan
-        self.source = replace(source, libraries=tuple(sorted(packages)))
+        self.source = replace(source, libraries=imported_packages(assignment))
         self._conditions = Conditions(assignment, plan, self.source)
         self.stops = self._conditions.stops
         self.device = "cpu"

@@ -13,12 +13,15 @@ sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
 
 import msgspec
 import nbformat
+from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
 from autograder.checks.plugin import Scoring, read_table
 from autograder.checks.session import with_checks
 from autograder.errors import AutograderError
+from autograder.execution.devices import settle_device
 from autograder.execution.isolation import strongest_isolation
+from autograder.grading.environment import imported_packages
 from autograder.grading.jobs import Grade, Graded, Prepare, Prepared, Refused
 from autograder.grading.points import with_points
 from autograder.grading.submission import grade_submission
@@ -62,9 +65,12 @@ def _answer(scoring: Scoring, line: Line) -> Prepared | Graded | Refused:
     if isinstance(request, Prepare):
         try:
             isolation = strongest_isolation(request.kernels) if request.sandbox else "none"
+            libraries = imported_packages(scoring.assignment)
+            kernels = replace(request.kernels, isolation=isolation, libraries=libraries)
+            device, gpus = settle_device(kernels)
         except AutograderError as error:
             return Refused(str(error))
-        return Prepared(scoring.assignment, isolation)
+        return Prepared(scoring.assignment, replace(kernels, device=device), gpus)
     try:
         result = grade_submission(scoring, request.job, request.kernels, request.expected)
     except Exception:

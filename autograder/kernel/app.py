@@ -38,6 +38,7 @@ def run_kernel(line: Line, box: Path, launch: Launch) -> None:
     if launch.isolation == "none":  # or each cold kernel would list the machine's fonts again
         os.environ["MPLCONFIGDIR"] = str(Path.home() / ".cache" / "autograder" / "matplotlib")
     _move_into(box)
+    os.environ.update(launch.device_variables)
     app = _start_app(box, launch.connection)
     shell: Any = app.shell
     streams.Allowance(shell, app.session)

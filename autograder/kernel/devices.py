@@ -18,3 +18,11 @@ def pick_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def try_device(device: str) -> int:
+    """How many there are of this device. Raises unless torch can really compute on it."""
+    import torch
+
+    torch.ones(2, device=device).sum().item()
+    return int(torch.cuda.device_count()) if device == "cuda" else 1

@@ -16,5 +16,6 @@ class Launch(Struct, kw_only=True):
     libraries: list[str]  # packages that stay readable wherever they are installed
     files: list[str]  # what the working folder holds at the start
     gpu: bool
+    device_variables: dict[str, str]
     disk_bytes: int
     connection: dict[str, Any]  # Jupyter's transport, ports and key
