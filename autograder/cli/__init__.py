@@ -10,7 +10,6 @@ import click
 from autograder.errors import AutograderError
 
 
-
 class Refusal(click.ClickException):
     exit_code = 2
 

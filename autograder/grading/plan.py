@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from urllib.parse import quote
 from pathlib import PurePosixPath
+from urllib.parse import quote
 
 from autograder.assignment.model import Assignment, MasterCell
 from autograder.grading.layout import Span, find_questions, without_spacing
