@@ -18,10 +18,13 @@ def fork_kept_child(line: Line, folder: Path, sandbox: Sandbox) -> None:
     linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that no orphan escapes
     record = (folder / EXIT_CODE_FILE).open("w")
     wakeups, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)  # a Python handler would miss a signal just before the poll
     for number in (signal.SIGTERM, signal.SIGCHLD):
-        signal.signal(number, lambda received, _: os.write(wake, bytes([received])))
+        signal.signal(number, lambda *_: None)
     child = os.fork()
     if child == 0:
+        signal.set_wakeup_fd(-1)
         for number in (signal.SIGTERM, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
         record.close()
