@@ -8,10 +8,15 @@ from collections.abc import Iterable
 
 # These start threads when imported, and a parent with threads cannot fork.
 _NEVER_PRELOADED = {"tensorflow", "keras", "jax", "tpot", "polars", "autograder", "otter"}
+# A kernel imports these only while it starts.
+_FOR_THE_SHELL = [
+    *(f"IPython.core.{name}" for name in ("completerlib", "debugger", "logger", "oinspect")),
+    *("IPython.extensions.storemagic", "tornado.platform.asyncio", "faulthandler"),
+]
 
 
 def preload(modules: Iterable[str]) -> None:
-    for name in modules:
+    for name in [*_FOR_THE_SHELL, *modules]:
         if name.partition(".")[0] not in _NEVER_PRELOADED:
             with contextlib.suppress(Exception):  # the notebook's own import will report it
                 importlib.import_module(name)
