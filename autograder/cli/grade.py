@@ -95,7 +95,9 @@ def _show(summary: "Summary") -> None:
         width = max(len(row.student_id) for row in rows)
         for row in rows:
             score = f"{format_points(row.score) or '-'} / {format_points(row.max_score)}"
-            say(f"{row.student_id:{width}}  {score:>14}  {row.status}")
+            auto = f"{format_points(row.auto_score) or '-'} / {format_points(row.auto_max)}"
+            part = f"autograded {auto}" if row.auto_max != row.max_score else ""
+            say(f"{row.student_id:{width}}  {score:>14}  {row.status:12}  {part}".rstrip())
         say()
     section("Notes", summary.notices)
     section("Grades that moved", [

@@ -19,7 +19,7 @@ class Seats:
 
     def __init__(self, jobs: int, gpus: Sequence[str], jobs_per_gpu: int) -> None:
         self._free: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        for gpu in [*gpus] * jobs_per_gpu or [None] * jobs:
+        for gpu in [*gpus] * jobs_per_gpu if gpus else [None] * jobs:
             self._free.put(gpu)
 
     @contextlib.contextmanager
