@@ -110,7 +110,7 @@ def grade(
             book.save_result(result, inputs[result.student_id])
             outputs.refresh_feedback(book, result.student_id)
             progress("Grading", done, len(work))
-        notice = grader().notice if work and loaded.foreign else ""
+        notice = grader().notice if work else ""
         engine.close()
 
         progress("Writing the report", 0, 0)
