@@ -24,18 +24,16 @@ def wheel(folder):
 
 def test_the_wheel_holds_no_course(tmp_path):
     names = zipfile.ZipFile(wheel(tmp_path)).namelist()
-    assert [name for name in names if name.endswith(("hidden.py", "/master.py", ".ipynb"))] == [
-        "autograder/assignment/master.py",
-        "autograder/authoring/scaffold/master.py",
-        "autograder/authoring/scaffold/checks/hidden.py",
-    ]
+    assert all(name.startswith(("autograder/", "ml_autograder-")) for name in names)
+    course_like = [name for name in names if name.endswith(("hidden.py", ".ipynb", ".csv", ".gz"))]
+    assert course_like == ["autograder/authoring/scaffold/checks/hidden.py"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_new_build_and_grade_work_when_installed(tmp_path, source):
     venv.create(tmp_path / "env", with_pip=True)
     python, command = tmp_path / "env/bin/python", tmp_path / "env/bin/autograder"
-    origin = wheel(tmp_path).as_uri() if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    origin = wheel(tmp_path).as_uri() if source == "wheel" else f"git+file://localhost{CHECKOUT}"
     run(python, "-m", "pip", "install", f"ml-autograder[instructor] @ {origin}", cwd=tmp_path)
     home = run(python, "-c", "import autograder; print(autograder.__file__)", cwd=tmp_path)
     assert not Path(home).is_relative_to(CHECKOUT)
