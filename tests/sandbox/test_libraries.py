@@ -4,10 +4,12 @@ import sys
 import nbformat
 import pytest
 
+from autograder.execution.isolation import why_unavailable
 from autograder.execution.kernel import Kernel
 from autograder.execution.launcher import KernelSource
 from autograder.records.limits import Limits
 from tests.fairness.grading import grader, open_folder
+from tests.fairness.suite import ISOLATION
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")
@@ -50,6 +52,9 @@ def test_a_course_inside_a_folder_of_libraries_stays_hidden(monkeypatch):
 
 def test_joblib_can_be_imported_late_without_shared_memory():
     cell = nbformat.v4.new_code_cell("import joblib; print('imported')")
-    with contextlib.closing(Kernel(KernelSource(isolation="landlock"), {}, Limits())) as kernel:
+    source = KernelSource(isolation="user" if ISOLATION == "user" else "landlock")
+    if cause := why_unavailable(source):
+        pytest.skip(cause)
+    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
         kernel.run_cell(cell, 60)
     assert [output.get("text") for output in cell.outputs] == ["imported\n"]
