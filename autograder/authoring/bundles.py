@@ -19,10 +19,9 @@ def write_bundles(
     solved: SubmissionResult,
     folder: Path,
     report: Callable[[str], None],
-    footprint: Footprint | None = None,
+    footprint: Footprint,
 ) -> None:
     """`footprint` is that of the run that gave `solved`."""
-    footprint = footprint or Footprint(cpu_seconds=solved.seconds)
     needed = needs(assignment, footprint)
     for_gradescope = gradescope_zip(assignment, expected, solved, needed.minutes)
     write_if_changed(folder / "student.zip", student_zip(assignment, received))

@@ -75,7 +75,6 @@ def run_kernel(line: Line, box: Path, launch: Launch) -> None:
         "begin_check": begin_check,
         "adaptations": notes.used,
         "begin_question": begin_question,
-        "seed": seeds.reset,
         "note_skipped": progress.note_skipped,
         "can_snapshot": snapshots.is_safe,
         "snapshot": snapshots.take,
