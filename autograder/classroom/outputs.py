@@ -27,6 +27,14 @@ def feedback_path(folder: Path, student_id: str) -> Path:
     return folder / FEEDBACK / f"{student_id}.html"
 
 
+def load_renderers() -> None:
+    """Do now what the first page and the report would otherwise wait for."""
+    from autograder.reports import class_report, feedback, markup, pages  # noqa: F401
+
+    pages.compile_templates()
+    markup.markdown("")
+
+
 def refresh_all(book: Gradebook) -> None:
     refresh_grades(book)
     refresh_all_feedback(book)

@@ -1,6 +1,7 @@
 """Grade a class: intake, then whatever changed through the grader, then the output folder."""
 
 import shutil
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -51,7 +52,7 @@ def grade(
     jobs: int | None = None,
     sandbox: bool = True,
     device: str = "auto",
-    jobs_per_gpu: int = JOBS_PER_GPU,
+    jobs_per_gpu: int | None = None,
     scheduler: str | None = None,
     choose: Mapping[str, str] | None = None,
     drop_missing: bool = False,
@@ -72,6 +73,8 @@ def grade(
     late = loaded.settings.late
     extensions = read_extensions(loaded.root / late.extensions, late) if late.extensions else []
     version, environment = loaded.fingerprint(), f"{environment_fingerprint()} {device}"
+    per_gpu = jobs_per_gpu or JOBS_PER_GPU
+    options: Any = {"sandbox": sandbox, "device": device, "jobs_per_gpu": per_gpu}
 
     with ExitStack() as stack:
         download = stack.enter_context(Download(source, skip=[folder, loaded.root]))
@@ -82,7 +85,10 @@ def grade(
         @cache
         def grader() -> _Engine:
             progress("Waiting for a worker" if scheduler else "Starting", 0, 0)
-            options: Any = {"sandbox": sandbox, "device": device, "jobs_per_gpu": jobs_per_gpu}
+            # Starting takes seconds, in which this process has nothing else to do.
+            loading = threading.Thread(target=outputs.load_renderers)
+            loading.start()
+            engine.callback(loading.join)
             if scheduler:
                 from autograder.cluster.grader import ClusterGrader
 

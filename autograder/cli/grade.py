@@ -29,7 +29,9 @@ def _choices(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto", show_default=True
 )
-@click.option("--jobs-per-gpu", type=click.IntRange(min=1), default=2, show_default=True)
+@click.option(
+    "--jobs-per-gpu", type=click.IntRange(min=1), help="Submissions that may share one GPU."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 @click.option(
     "--choose",
@@ -47,7 +49,7 @@ def command(
     jobs: int | None,
     no_sandbox: bool,
     device: str,
-    jobs_per_gpu: int,
+    jobs_per_gpu: int | None,
     scheduler: str | None,
     choose: dict[str, str],
     drop_missing: bool,

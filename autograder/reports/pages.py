@@ -57,5 +57,10 @@ def prepare(templates: Environment) -> Environment:
 _ENVIRONMENT = prepare(Environment(loader=FileSystemLoader(TEMPLATES)))
 
 
+def compile_templates() -> None:
+    for name in ("document", "parts", "feedback", "staff_parts", "report"):
+        _ENVIRONMENT.get_template(f"{name}.html")
+
+
 def render(template: str, **context: object) -> str:
     return markup.encodable(_ENVIRONMENT.get_template(template).render(context))
