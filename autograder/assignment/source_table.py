@@ -6,12 +6,14 @@ import io
 import re
 import zlib
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 from autograder.errors import AssignmentError
 
 _SEPARATORS = ",;\t|"
 _SPACES = " \xa0\u202f"
+_DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _LOOKS_NUMERIC = re.compile(rf"[-+\u2212($€£{_SPACES}]*\d[\d.,'{_SPACES}]*([eE][+-]?\d+)?[%$€£)]?")
 _SPELLINGS = {  # by decimal mark
@@ -20,22 +22,22 @@ _SPELLINGS = {  # by decimal mark
     )
     for mark, other in (".,", ",.")
 }
-_Row = tuple[int, list[str]]  # with its line number
+Row = tuple[str, ...]  # the garbage collector skips tuples, and walks a million lists many times
+_Line = tuple[int, Row]  # with its number
 
 
-def read_source_table(path: Path) -> list[list[str]]:
+def read_source_table(path: Path) -> list[Row]:
     """The header and the rows as text, with numbers spelt as pandas reads them."""
     text = _read_text(path)
     lines = text[:100_000].splitlines()
     separator = max(_SEPARATORS, key=lambda mark: _consistency(lines, mark))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        rows = [(reader.line_num, tuple(map(str.strip, row))) for row in reader]
     except csv.Error as error:
         raise AssignmentError(f"{path}, line {reader.line_num} is not CSV: {error}.") from error
-    header, body = _header_and_body(path, [(line, row) for line, row in rows if any(row)])
-    _respell_numbers(path, header, body, separator)
-    return [header, *(row for _, row in body)]
+    header, body = _header_and_body(path, [line for line in rows if any(line[1])])
+    return [header, *_with_plain_numbers(path, header, body, separator)]
 
 
 def _read_text(path: Path) -> str:
@@ -55,16 +57,16 @@ def _consistency(lines: list[str], separator: str) -> tuple[int, bool]:
     return max(widths.values(), default=0), bool(widths) == (separator != ",")
 
 
-def _header_and_body(path: Path, rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+def _header_and_body(path: Path, rows: list[_Line]) -> tuple[Row, list[_Line]]:
     """Leaves out a title above the header, repeats of the header, and columns that are empty."""
-    filled = max((sum(map(bool, row)) for _, row in rows), default=0)
+    filled = max((len(row) - row.count("") for _, row in rows), default=0)
     start = next((i for i, (_, row) in enumerate(rows) if 2 * sum(map(bool, row)) > filled), 0)
     if len(rows) - start < 3:
         raise AssignmentError(f"{path} needs a header and at least two rows.")
     line, header = rows[start]
     if all(_PLAIN_NUMBER.fullmatch(name) for name in header) and header[:2] != ["0", "1"]:
         raise AssignmentError(f"{path}, line {line} holds numbers. Add a header above it.")
-    body = [(line, row) for line, row in rows[start + 1 :] if row != header]
+    body = [numbered for numbered in rows[start + 1 :] if numbered[1] != header]
     width = max(place for place, name in enumerate(header, 1) if name)
     for line, row in body:
         if len(row) < width or any(row[width:]):
@@ -72,21 +74,23 @@ def _header_and_body(path: Path, rows: list[_Row]) -> tuple[list[str], list[_Row
                 f"{path}, line {line} has {len(row)} values, but the header has {width}. "
                 "Remove any note or total, and put quotes around a value that holds a separator."
             )
-    kept = [i for i in range(width) if header[i] or any(row[i] for _, row in body)]
-    return [header[i] for i in kept], [(line, [row[i] for i in kept]) for line, row in body]
+    kept = [bool(header[i]) or any(row[i] for _, row in body) for i in range(width)]
+    if not all(kept) or any(len(row) > width for _, row in body):
+        body = [(line, tuple(compress(row, kept))) for line, row in body]
+    return tuple(compress(header, kept)), body
 
 
-def _respell_numbers(path: Path, header: list[str], body: list[_Row], separator: str) -> None:
+def _with_plain_numbers(path: Path, header: Row, body: list[_Line], separator: str) -> list[Row]:
     """The whole file has one decimal mark, so any cell can settle what 1,234 or 1.234 means."""
     numbers = {}
-    for place, column in enumerate(zip(*(row for _, row in body), strict=True)):
-        cells = {cell for cell in set(column) if re.search(r"\d", cell)}
+    for place in range(len(header)):
+        cells = set(filter(_DIGIT.search, {row[place] for _, row in body}))
         if all(map(_LOOKS_NUMERIC.fullmatch, cells)) and not all(map(_is_other_code, cells)):
             numbers[place] = {cell for cell in cells if not cell.isdigit()}
     marked = {cell for cells in numbers.values() for cell in cells}
     fitting = [mark for mark, form in _SPELLINGS.items() if all(map(form.fullmatch, marked))]
     if "." in fitting and separator != ";" and all(map(_PLAIN_NUMBER.fullmatch, marked)):
-        return
+        return [row for _, row in body]
 
     def refuse(cells: set[str], problem: str) -> AssignmentError:
         line, place, cell = next(
@@ -103,9 +107,8 @@ def _respell_numbers(path: Path, header: list[str], body: list[_Row], separator:
     plain = {cell: _plain(cell, fitting[0]) for cell in marked}
     if unclear := {cell for cell in marked if _plain(cell, fitting[-1]) != plain[cell]}:
         raise refuse(unclear, "could have a decimal mark or a thousands separator")
-    for _, row in body:
-        for place in numbers:
-            row[place] = plain.get(row[place], row[place])
+    respelt = [plain if place in numbers else {} for place in range(len(header))]
+    return [tuple(map(dict.get, respelt, row, row)) for _, row in body]
 
 
 def _is_other_code(cell: str) -> bool:

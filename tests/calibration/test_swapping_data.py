@@ -1,13 +1,14 @@
 import gzip
 import json
 import random
+import re
 
 import pandas as pd
 import pytest
 
 import autograder
 from autograder.assignment.data import refresh_data
-from autograder.assignment.load import load_settings
+from autograder.assignment.load import load_assignment, load_settings
 from autograder.assignment.source_table import read_source_table
 from autograder.errors import AssignmentError
 
@@ -17,7 +18,7 @@ ROWS = [line.split(",") for line in CLEAN.splitlines()]
 
 def read(folder, content, name="table.csv"):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_source_table(folder / name)
+    return [list(row) for row in read_source_table(folder / name)]
 
 
 @pytest.mark.parametrize(
@@ -96,3 +97,46 @@ def test_a_stray_word_among_numbers_stops_the_swap_and_changes_nothing(scaffold_
     with pytest.raises(AssignmentError, match="column stops held numbers and now holds '#DIV/0!'"):
         refresh_data(scaffold_copy, load_settings(scaffold_copy))
     assert (scaffold_copy / "data/trips.csv").read_bytes() == before
+
+
+def rewrite(path, old, new):
+    path.write_text(re.sub(old, new, path.read_text()))
+
+
+def held_out_rows(folder):
+    return len(pd.read_csv(folder / "holdout/trips.csv"))
+
+
+def test_grading_follows_a_changed_split_without_a_build(scaffold_copy, built_scaffold, tmp_path):
+    rewrite(scaffold_copy / "assignment.toml", "holdout = 0.25", "holdout = 0.5")
+    summary = autograder.grade(
+        scaffold_copy, built_scaffold[1].samples / "solution.ipynb", tmp_path / "out"
+    )
+    assert held_out_rows(scaffold_copy) == 500
+    assert summary.rows[0].questions["clean"] == 2
+
+
+def test_a_source_without_a_checksum_is_cut_again_when_it_changes(scaffold_copy):
+    rewrite(scaffold_copy / "assignment.toml", "sha256.*", "")
+    source = scaffold_copy / "source/trips.csv"
+    pd.read_csv(source)[:200].to_csv(source, index=False)
+    load_assignment(scaffold_copy)
+    assert held_out_rows(scaffold_copy) == 50
+
+
+def test_an_edit_to_a_half_lasts_until_the_next_build(scaffold_copy):
+    half = scaffold_copy / "holdout/trips.csv"
+    pd.read_csv(half)[:100].to_csv(half, index=False)
+    load_assignment(scaffold_copy)
+    assert held_out_rows(scaffold_copy) == 100
+    refresh_data(scaffold_copy, load_settings(scaffold_copy))
+    assert held_out_rows(scaffold_copy) == 250
+
+
+def test_a_placeholder_checksum_is_filled_in_and_nothing_else(scaffold_copy):
+    before = load_settings(scaffold_copy).data
+    rewrite(scaffold_copy / "assignment.toml", "title = .*", 'title = "Wait..."')
+    rewrite(scaffold_copy / "assignment.toml", "sha256 = .*", 'sha256 = "..."')
+    refresh_data(scaffold_copy, load_settings(scaffold_copy))
+    after = load_settings(scaffold_copy)
+    assert (after.title, after.data) == ("Wait...", before)
