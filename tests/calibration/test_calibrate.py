@@ -78,6 +78,21 @@ def test_it_fails_when_a_constant_or_a_wrong_answer_passes_or_a_correct_one_does
     assert "solution" not in said
 
 
+def test_a_bar_that_the_solution_misses_gets_a_proposal(tmp_path):
+    found = calibrate(make_course(tmp_path, full=1), tmp_path, seeds=2)
+    assert 2 < found.bars[0].proposed_full(4) < 3
+    assert "loses points in question guess on 3 of 3 seeds, such as 0" in found.faults[0]
+
+
+def test_a_solution_that_fails_another_check_is_refused(tmp_path):
+    folder = make_course(tmp_path, full=1)
+    master = folder / "master.py"
+    master.write_text(master.read_text().replace("metres", "feet"))
+    result = run(folder, "--seeds", 2, "--out", tmp_path)
+    assert result.exit_code == 2
+    assert "test_unit" in result.output
+
+
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [(["--seeds", 1], "from 2 to"), (["--margin", -1], "margin"), (["--answer", "x"], "far_off")],

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.assignment.data import refresh_data
 from autograder.assignment.load import load_assignment
 from autograder.authoring.answers import read_answers
 from autograder.authoring.calibration import findings
 from autograder.authoring.calibration.bars import Bar, collect_bars
+from autograder.authoring.calibration.reference import CalibratingGrader
 from autograder.authoring.calibration.trials import (
     SOLUTION,
     Progress,
@@ -17,7 +17,6 @@ from autograder.authoring.calibration.trials import (
     run_trials,
 )
 from autograder.errors import AutograderError
-from autograder.grading.grader import Grader
 
 MOST_SEEDS = 10_000
 _FIRST_SEED, _FIRST_FRESH_SEED = 1, 1_000_001
@@ -55,9 +54,7 @@ def calibrate(
     answer_seeds = answer_seeds or min(seeds, 20 if confirm else 10)
     first = _FIRST_FRESH_SEED if confirm else _FIRST_SEED
 
-    source = load_assignment(Path(assignment))
-    refresh_data(source.root, source.settings)  # a changed split applies before the next build
-    with Grader(source, jobs=jobs, sandbox=False) as grader:
+    with CalibratingGrader(load_assignment(Path(assignment)), jobs=jobs, sandbox=False) as grader:
         loaded, planned, cautions = grader.assignment, [], []
         for trial in choose_trials(grader, read_answers(loaded), answers):
             if missing := ", ".join(trial.answer.missing_modules):
@@ -68,6 +65,9 @@ def calibrate(
         run_trials(grader, planned, progress)
 
     trials = [trial for trial, _ in planned]
+    for trial in trials:
+        if trial.name == SOLUTION and grader.shortfall:  # the run that would stop a build
+            trial.results[loaded.settings.seed] = grader.shortfall
     bars = collect_bars(trials)
     faults = [fault for trial in trials for fault in findings.trial_faults(trial)]
     faults += [fault for bar in bars for fault in findings.bar_faults(bar)]
