@@ -29,11 +29,7 @@ class Collected:
             kind="code" if source.cell_type == "code" else "markdown",
             template=template,
             solution=solution,
-            attachments={
-                name: image
-                for name, image in source.attachments.items()
-                if re.split(r"[^\w.-]", name)[-1] in shown  # one in a hidden region is a secret
-            },
+            attachments=source.attachments_in(shown),
             **more,
         )
         self.cells.append(cell)

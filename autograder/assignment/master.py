@@ -23,8 +23,8 @@ from autograder.kernel.blanks import find_blanks
 from autograder.records.limits import Positive
 from autograder.records.outline import Question, RubricItem
 
-_FENCED = re.compile(r"\A```otter\n(.*)\n```\Z", re.DOTALL)
 _MARKER_IN_TEXT = re.compile(r"^#+ *((?:BEGIN|END)[ _]+[A-Z]+)\s*$|# *SOLUTION *$", re.MULTILINE)
+_IGNORED_CELL = re.compile(r"\n*## *ignore *##", re.IGNORECASE)
 _LOCKED = re.compile(r"^# *LOCKED *$", re.MULTILINE)
 
 
@@ -50,13 +50,15 @@ class Master:
         self._place = str(path)
         self._add("code", setup_cell, setup_cell, name="setup")
         for number, cell in enumerate(read_source(path).cells, 1):
-            self._place = self._cell_place = f"{path}, cell {number}"
-            if self._blocks.inner:
-                self._place += f", question {self.questions[-1].name}"
-            try:
-                self._read(cell)
-            except MarkupError as error:
-                raise AssignmentError(f"{self._place}: {error}") from error
+            self._cell_place = f"{path}, cell {number}"
+            for piece in [] if _IGNORED_CELL.match(cell.source) else cell.unfenced():
+                self._place = self._cell_place
+                if self._blocks.inner:
+                    self._place += f", question {self.questions[-1].name}"
+                try:
+                    self._read(piece)
+                except MarkupError as error:
+                    raise AssignmentError(f"{self._place}: {error}") from error
         if self._blocks.inner:
             raise AssignmentError(f'{self._place}: "# END {self._blocks.inner}" is missing.')
         if not self.questions:
@@ -64,11 +66,10 @@ class Master:
 
     def _read(self, cell: SourceCell) -> None:
         source = cell.source.strip("\n").rstrip()
-        fenced = _FENCED.match(source) if cell.cell_type == "markdown" else None
-        if not source or re.match(r"## *ignore *##", source, re.IGNORECASE):
+        if not source:
             return
-        if fenced or cell.cell_type == "raw":
-            self._read_boundary(fenced[1] if fenced else source)
+        if cell.cell_type == "raw":
+            self._read_boundary(source)
         elif cell.cell_type == "code":
             self._read_code(source)
         else:

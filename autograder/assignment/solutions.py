@@ -14,8 +14,10 @@ _MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)(?:!(?!=)|%(?=[%\w]))[^#\n]*", re.MU
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "|=", "&="}
 _CONDITIONS = ("if", "elif", "while", "with")
 _LAYOUT = {tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER}
-_BLOCKS = {"BEGIN SOLUTION": "END SOLUTION", "BEGIN SOLUTION NO PROMPT": "END SOLUTION"} | {
-    "BEGIN IGNORE": "END IGNORE"
+_BLOCKS = {
+    "BEGIN SOLUTION": "END SOLUTION",
+    "BEGIN SOLUTION NO PROMPT": "END SOLUTION",
+    "BEGIN IGNORE": "END IGNORE",
 }
 _Token = tokenize.TokenInfo
 
@@ -56,10 +58,12 @@ def split_code(source: str, *, blank: str = "?", strict: bool = True) -> tuple[s
             block = row, marker
         elif marker in _BLOCKS.values():
             raise MarkupError(f'line {row}: "# {marker}" has no BEGIN before it.')
-        elif not block and not strict and _is_partial(forms, row):
+        elif block or (marker == "SOLUTION" and forms.solution[row] and not forms.template[row]):
+            continue  # hidden already, with its block or its whole statement
+        elif not strict and _is_partial(forms, row):
             kept = _blank_line(forms.solution[row] or lines[row], blank)
             forms.template[row] = kept if marker == "SOLUTION" else None
-        elif not block:
+        else:
             _apply_line_marker(forms, row, marker, blank)
     if block:
         raise MarkupError(f'line {block[0]}: "# {block[1]}" has no "# {_BLOCKS[block[1]]}".')

@@ -1,6 +1,8 @@
 """The instructor's notebook as it was saved, whichever tool it is written for."""
 
 import json
+import re
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from autograder.errors import AssignmentError
+
+_FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 class SourceCell(Struct):
@@ -17,6 +21,21 @@ class SourceCell(Struct):
     metadata: dict[str, Any] = {}
     outputs: list[dict[str, Any]] = []
     attachments: dict[str, Any] = {}
+
+    def attachments_in(self, text: str) -> dict[str, Any]:
+        """Those that a part of the cell shows. One in a hidden part is a secret."""
+        images = self.attachments.items()
+        return {name: image for name, image in images if re.split(r"[^\w.-]", name)[-1] in text}
+
+    def unfenced(self) -> "list[SourceCell]":
+        """Where raw cells are not to be had, an `otter` fence in a text cell stands for one."""
+        pieces = _FENCED.split(self.source) if self.cell_type == "markdown" else []
+        if len(pieces) < 2:
+            return [self]
+        return [
+            SourceCell(kind, piece.strip("\n"), attachments=self.attachments_in(piece))
+            for kind, piece in zip(cycle(["markdown", "raw"]), pieces)
+        ]
 
 
 class Source(Struct):

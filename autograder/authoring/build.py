@@ -12,14 +12,14 @@ from autograder.assignment.load import load_assignment, load_settings
 from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
-from autograder.authoring.bundles import write_bundles
 from autograder.authoring.course_copies import update_course_copies
 from autograder.authoring.footprint import measuring
 from autograder.authoring.foreign_proofs import findings, leak_findings
+from autograder.authoring.gradescope_bundle import advice, gradescope_zip, needs
 from autograder.authoring.leaks import require_no_leak
 from autograder.authoring.otter_bundle import require_otter, write_otter_bundle
 from autograder.authoring.proofs import prove
-from autograder.authoring.student_bundle import student_files
+from autograder.authoring.student_bundle import student_files, student_zip
 from autograder.errors import AutograderError
 from autograder.grading.grader import Grader
 from autograder.records.outline import Outline
@@ -74,15 +74,19 @@ def build(
             prove(grader, answers, report)
 
     folder, notebook = Path(out) / loaded.name, f"{loaded.name}.ipynb"
+    needed = needs(loaded, footprint)
+    for_gradescope = gradescope_zip(loaded, expected, solved, needed.minutes)  # which may refuse
     solution = _executed_solution(loaded, solved)
-    samples = {name: to_notebook(draft) for name, (answer, draft) in answers.items()}
+    samples = {name: to_notebook(draft) for name, (_, draft) in answers.items()}
     samples |= {"solution": solution, "template": received[notebook]}
     for earlier in (folder / "samples").glob("*.ipynb"):
         earlier.unlink()
     for name, content in samples.items():
         write_if_changed(folder / "samples" / f"{name}.ipynb", content)
     write_if_changed(folder / notebook, received[notebook])
-    write_bundles(loaded, expected, received, solved, folder, report, footprint)
+    write_if_changed(folder / "student.zip", student_zip(loaded, received))
+    write_if_changed(folder / "gradescope.zip", for_gradescope)
+    report(advice(needed, footprint))
     if otter:
         write_otter_bundle(loaded, expected, received, solved, folder / "otter")
         report(f"For Otter, use student.zip and autograder.zip in {folder / 'otter'}.")

@@ -21,9 +21,12 @@ def require_no_leak(assignment: Assignment, received: Mapping[str, bytes]) -> No
             f"{what} also stands in {name}, which students receive:\n  {secret.strip()}\n"
             "Remove it from there, or write one of the two in another way."
         )
-    texts = {name: _text(name, content) for name, content in received.items()}
+    # A cut puts each row on one side, so a row on both stands twice in the source, as in iris.
+    cut = [entry.split.name for entry in assignment.settings.data if entry.split]
+    other_half = {f"holdout/{name}": f"data/{name}" for name in cut}
     for name, path in assignment.files("holdout").items():
-        _require_rows_unseen(name, Path(path).read_bytes(), received, texts)
+        others = {n: content for n, content in received.items() if n != other_half.get(name)}
+        _require_rows_unseen(name, Path(path).read_bytes(), others)
 
 
 def repeated_secrets(
@@ -73,20 +76,18 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
                 yield f"{hidden}: {node.name}", ast.get_source_segment(source, node) or ""
 
 
-def _require_rows_unseen(
-    name: str, holdout: bytes, received: Mapping[str, bytes], texts: Mapping[str, str]
-) -> None:
+def _require_rows_unseen(name: str, holdout: bytes, received: Mapping[str, bytes]) -> None:
     rows = (
         set(holdout.decode(errors="replace").splitlines()[1:]) if name.endswith(".csv") else set()
     )
     rows = {row for row in rows if "," in row}  # a single column of labels identifies nothing
-    for other, text in texts.items():
-        lines = Counter(text.splitlines())
+    for other, content in received.items():
+        lines = Counter(_text(other, content).splitlines() if rows else ())
         shared = len(rows & lines.keys())
         # Tables of few distinct values repeat rows by chance, within one file as across two.
         repeated = sum(count for line, count in lines.items() if count > 1 and "," in line)
         by_chance = 3 * len(rows) * repeated / max(lines.total(), 1) + (5 if repeated else 0)
-        if received[other] == holdout or shared > by_chance:
+        if content == holdout or shared > by_chance:
             raise AssignmentError(
                 f"{other}, which students receive, holds {shared or 'all'} of the rows of {name}. "
                 "Remove them from one of the two."

@@ -44,9 +44,9 @@ def prove(
         raise AssignmentError(
             f"{assignment.name} does not grade as it should.{''.join(sorted(faults))}"
         )
-    report(f"The template earns nothing, nor does any of {len(graded)} questions left blank alone.")
+    report("The template earns nothing, nor does any question when it alone is left blank.")
     if tried:
-        report(f"Each of {len(tried)} other answers gets the outcome that it declares.")
+        report(f"Each entry of answers/ gets the outcome that it declares ({len(tried)} tried).")
 
 
 def answer_faults(

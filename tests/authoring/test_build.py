@@ -7,6 +7,7 @@ import nbformat
 import pytest
 from click.testing import CliRunner
 
+import autograder
 from autograder.assignment.load import load_assignment
 from autograder.cli import main
 
@@ -53,6 +54,30 @@ def test_every_form_of_master_gives_the_same_cells(scaffold_copy, form):
     assert cells() == from_script
 
 
+def test_fences_stand_for_raw_cells_also_where_text_adjoins_them(scaffold_copy):
+    from_script, script = load_assignment(scaffold_copy), scaffold_copy / "master.py"
+    text = jupytext.writes(jupytext.read(script), "md")
+    text = text.replace("<!-- #raw -->", "```otter").replace("<!-- #endraw -->", "```")
+    script.with_suffix(".md").write_text(text)
+    script.unlink()
+    assert load_assignment(scaffold_copy).fingerprint() == from_script.fingerprint()
+
+
+def test_an_image_in_a_fenced_solution_stays_out_of_the_template(scaffold_copy):
+    script = scaffold_copy / "master.py"
+    notebook = jupytext.read(script)
+    fence = "```otter\n# {}\n```\n".format
+    text = fence("BEGIN QUESTION\nname: draw\nmanual: true\npoints: 1") + "Draw it.\n"
+    text += fence("BEGIN SOLUTION") + "![](attachment:key.png)\n" + fence("END SOLUTION")
+    images = {"key.png": {"image/png": "c2VjcmV0"}}
+    cell = nbformat.v4.new_markdown_cell(text + fence("END QUESTION"), attachments=images)
+    notebook.cells.append(cell)
+    nbformat.write(notebook, script.with_suffix(".ipynb"))
+    script.unlink()
+    (holder,) = [cell for cell in load_assignment(scaffold_copy).cells if cell.attachments]
+    assert holder.template is None
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [
@@ -87,6 +112,18 @@ def test_holdout_rows_among_the_data_stop_the_build(scaffold_copy):
     rows = (scaffold_copy / "holdout/trips.csv").read_text().splitlines()
     (scaffold_copy / "data/more.csv").write_text("\n".join(rows[:3]))
     assert "holds 2 of the rows of holdout/trips.csv" in refusal(scaffold_copy)
+
+
+def test_a_row_that_the_source_repeats_may_fall_on_both_sides(scaffold_copy, tmp_path):
+    source = scaffold_copy / "source/trips.csv"
+    given, held = (
+        (scaffold_copy / half / "trips.csv").read_text().splitlines()[1]
+        for half in ("data", "holdout")
+    )
+    replace_in(source, held, given)
+    autograder.build(scaffold_copy, tmp_path / "dist")
+    for half in ("data", "holdout"):
+        assert given in (scaffold_copy / half / "trips.csv").read_text()
 
 
 def test_saved_outputs_among_the_data_stop_the_build(scaffold_copy, built_scaffold):

@@ -22,6 +22,7 @@ from autograder.assignment.solutions import split_code
         ("x = 1 + \\\n    2  # SOLUTION", "x = ?"),
         ('x = """a\n# SOLUTION\nb"""  # SOLUTION', "x = ?"),
         ("f(\n    rate=0.1,  # SOLUTION\n    n=3,\n)", "f(\n    rate=?,\n    n=3,\n)"),
+        ("m = f(\n    g(),  # SOLUTION\n    n=3,  # SOLUTION\n)", "m = ?"),
         ("def f():\n    return 1  # SOLUTION", "def f():\n    return ?"),
         ("for x in data[1:]:  # SOLUTION\n    pass", "for x in ?:\n    pass"),
         ("if 1:\n    # BEGIN SOLUTION\n    a = 1\n    b = 2\n    # END SOLUTION", "if 1:\n    ?"),

@@ -24,7 +24,6 @@ _BOUNDARY = re.compile(
     r"\s*#+\s*(?:(BEGIN|END)[ _]+(QUESTION|SOLUTION|PROMPT|TEST)S?|ASSIGNMENT\s+CONFIG)(.*)",
     re.IGNORECASE,
 )
-_FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
 _IGNORED_CELL = re.compile(r"##\s*ignore\s*##|#\s*ignore", re.IGNORECASE)
 _IGNORED_LINES = re.compile(
     r"^\s*# *BEGIN *IGNORE(?s:.*?)# END IGNORE[ \t]*$\n?|^.*# IGNORE[ \t]*$\n?", re.MULTILINE
@@ -212,15 +211,8 @@ class OtterMaster(Collected):
 
 
 def _unfenced(source: Source) -> Iterator[tuple[int, SourceCell]]:
-    """Where raw cells are not to be had, a fenced block of a text cell stands for one."""
     for number, cell in enumerate(source.cells, 1):
-        pieces = _FENCED.split(cell.source) if cell.cell_type == "markdown" else []
-        if len(pieces) < 2:
-            yield number, cell
-            continue
-        for index, piece in enumerate(pieces):
-            kind = "raw" if index % 2 else "markdown"
-            yield number, SourceCell(kind, piece.strip("\n"), attachments=cell.attachments)
+        yield from ((number, piece) for piece in cell.unfenced())
 
 
 def _boundary(cell: SourceCell) -> tuple[str, str] | None:
