@@ -19,7 +19,7 @@ from autograder.kernel import wire
 from autograder.kernel.bindings import bound_names
 from autograder.kernel.door import Door
 from autograder.kernel.progress import Progress, Reason
-from autograder.records.results import QuestionResult
+from autograder.records.results import CheckResult, QuestionResult
 from autograder.reports.inline import inline_result
 
 
@@ -56,15 +56,17 @@ def check(question: str) -> None:
     names = [known.name for known in assignment.questions if not known.written]
     if question not in names:
         raise _Mistake(f"No checked question is named {question!r}. There are: {', '.join(names)}.")
-    if assignment.foreign:
-        checks = run_cases(assignment.foreign.tests[question], LiveNamespace())
-    else:
-        scoring = Scoring(assignment)
-        scoring.begin(LiveNamespace(), manifest.expected)
-        with_checks(scoring, lambda: run_checks(scoring, [question]))
-        checks = scoring.results_of(question)
-    result = QuestionResult(name=question, score=None, checks=checks)
+    result = QuestionResult(name=question, score=None, checks=run_live(manifest, question))
     display(inline_result(assignment.question(question), result), raw=True)
+
+
+def run_live(manifest: Manifest, question: str) -> tuple[CheckResult, ...]:
+    if foreign := manifest.assignment.foreign:
+        return run_cases(foreign.tests[question], _LiveNamespace())
+    scoring = Scoring(manifest.assignment)
+    scoring.begin(_LiveNamespace(), manifest.expected)
+    with_checks(scoring, lambda: run_checks(scoring, [question]))
+    return scoring.results_of(question)
 
 
 class _Mistake(AutograderError):
@@ -80,7 +82,7 @@ def _manifest() -> Manifest:
         return find_manifest(_start_folder)
 
 
-class LiveNamespace:
+class _LiveNamespace:
     """Values still cross the wire, so that checks see what they will see when grading."""
 
     def __init__(self) -> None:
@@ -90,7 +92,7 @@ class LiveNamespace:
     def position(self, question: str) -> int:
         return 0
 
-    def door(self, question: str, hidden: bool) -> "LiveNamespace":
+    def door(self, question: str, hidden: bool) -> "_LiveNamespace":
         return self
 
     def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:

@@ -4,9 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from autograder.assignment.manifest import find_manifest
-from autograder.checks.plugin import Scoring
-from autograder.checks.session import run_checks, with_checks
-from autograder.local.live import LiveNamespace
+from autograder.local.live import run_live
 from autograder.records.results import CheckResult
 
 
@@ -27,8 +25,4 @@ class QuestionChecks:
 
     @cached_property
     def _results(self) -> dict[str, CheckResult]:
-        manifest = find_manifest(self._folder)
-        scoring = Scoring(manifest.assignment)
-        scoring.begin(LiveNamespace(), manifest.expected)
-        with_checks(scoring, lambda: run_checks(scoring, [self._question]))
-        return {result.id: result for result in scoring.results_of(self._question)}
+        return {found.id: found for found in run_live(find_manifest(self._folder), self._question)}

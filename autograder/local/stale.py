@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from autograder.grading.reading import MAX_CELLS
 from autograder.kernel.bindings import bound_names
 from autograder.records.results import Cell, QuestionResult, SubmissionResult
 from autograder.reports.inline import passed_question
 
 _UNDEFINED = re.compile(r"NameError: name '(\w+)' is not defined")
+_names_in = lru_cache(MAX_CELLS)(bound_names)  # each failed cell asks about all the others
 _PASSED_BEFORE = (
     "This passed in your open notebook but not from a clean start, which is what the grader sees."
 )
@@ -67,7 +70,7 @@ def _leftovers(
         if not (undefined and any(c.finished for c in saved[cell.number - 1 : cell.number])):
             continue
         name = undefined[1]
-        setters = [c.number for c in cells if c.kind == "code" and name in bound_names(c.source)]
+        setters = [c.number for c in cells if c.kind == "code" and name in _names_in(c.source)]
         if not setters:
             yield f"Cell {cell.number} uses {name}, which no cell sets any more. Put its code back."
         elif setters[0] > cell.number:
