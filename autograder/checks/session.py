@@ -84,6 +84,7 @@ class _Driver:
                     contextlib.redirect_stderr(self._streams[1]),
                     contextlib.chdir(self._folder),
                 ):
+                    session.config.pluginmanager.unregister(name="terminalreporter")
                     self._scoring.read_checks(session.items)
                     self._action()
             except BaseException as error:  # pytest would print it as its own

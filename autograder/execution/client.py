@@ -1,16 +1,15 @@
 """nbclient, connected to a kernel that is already running and may not be honest."""
 
-import asyncio
 import contextlib
 import itertools
-from queue import Empty
+import socket
 from typing import Any
 
 import nbformat
 import zmq
-import zmq.asyncio
-from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.session import Session
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionComplete
 
 MAX_MESSAGE_BYTES = 8 << 20  # an honest kernel keeps to half of this
 OUTPUT_BYTES_PER_CELL = 6 << 20
@@ -19,42 +18,61 @@ _QUEUED_MESSAGES = 32
 _BYTES_PER_MESSAGE = 200
 _DEEPEST_OUTPUT = 30
 _OUTPUT_MESSAGES = {"stream", "display_data", "update_display_data", "execute_result", "error"}
+_EXECUTE_OPTIONS = {"silent": False, "allow_stdin": False, "stop_on_error": False}
 _CUT_NOTICE = {"output_type": "stream", "name": "stderr", "text": "[Further output was cut.]\n"}
 
 
-class _Channels(AsyncKernelClient):
-    async def is_alive(self) -> bool:
-        return True  # the watchdog knows better than a heartbeat
-
-
 class CellRunner(NotebookClient):
-    def __init__(self, connection: Any) -> None:
+    """Waits on the sockets itself: nbclient's event loop costs more than a light cell does."""
+
+    def __init__(self, connection: dict[str, Any]) -> None:
         notebook = nbformat.NotebookNode(cells=[], metadata={})
-        super().__init__(notebook, allow_errors=True, record_timing=False, iopub_timeout=60)
-        self._context = zmq.asyncio.Context()
+        super().__init__(notebook, record_timing=False)
+        self._session = Session(key=connection["key"].encode(), username="grader")
+        self._context = zmq.Context()
         self._context.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
         self._context.setsockopt(zmq.RCVHWM, _QUEUED_MESSAGES)
         self._context.setsockopt(zmq.RECONNECT_IVL, -1)  # the address is in the student's reach
-        self._channels = self.kc = _Channels(context=self._context)
-        self._channels.allow_stdin = False
-        self._channels.load_connection_info(connection)
+        self._shell = self._context.socket(zmq.DEALER)
+        self._outputs = self._context.socket(zmq.SUB)
+        self._connection = connection
+        self._abandoned, self._abandon = socket.socketpair()
+        self._events = zmq.Poller()
+        for source in (self._outputs, self._abandoned):
+            self._events.register(source, zmq.POLLIN)
         self._notebook_bytes = self._cell_bytes = 0
         self._cut = self._failed = False
 
-    async def connect(self) -> None:
+    def connect(self) -> None:
         """Output is lost until the subscription has arrived, which any message on it proves."""
-        self._channels.start_channels(hb=False, stdin=False, control=False)
-        while True:
-            with contextlib.suppress(Empty):
-                await self._channels.get_iopub_msg(timeout=0.05)
-                return
-            self._channels.kernel_info()
+        self._outputs.subscribe(b"")
+        self._outputs.connect(self._address("iopub"))
+        self._shell.connect(self._address("shell"))
+        while not self._has_output(milliseconds=50):
+            self._request("kernel_info_request", {})
 
-    async def run_cell(self, cell: nbformat.NotebookNode) -> None:
+    def run_cell(self, cell: nbformat.NotebookNode) -> None:
         """Outputs are added to `cell` as they arrive, so they outlast a crash."""
+        if not cell.source.strip():
+            return
         self._cell_bytes, self._cut, self._failed = 0, False, False
+        self.clear_before_next_output = False
         self.nb.cells.append(cell)
-        await self.async_execute_cell(cell, len(self.nb.cells) - 1)
+        request = self._request("execute_request", {"code": cell.source, **_EXECUTE_OPTIONS})
+        with contextlib.suppress(CellExecutionComplete):
+            while self._has_output():
+                message = self._receive()
+                if message["parent_header"].get("msg_id") == request:
+                    self.process_message(message, cell, len(self.nb.cells) - 1)
+
+    def abandon(self) -> None:
+        """Ends any wait with EOFError. Another thread may call it."""
+        self._abandon.close()
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+        self._abandon.close()
+        self._abandoned.close()
 
     def process_message(self, msg: dict[str, Any], cell: Any, cell_index: int) -> Any:
         kind, content = msg["msg_type"], msg["content"]
@@ -84,12 +102,30 @@ class CellRunner(NotebookClient):
         self._notebook_bytes += size
         return True
 
-    async def disconnect(self) -> None:
-        waiting = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in waiting:
-            task.cancel()
-        await asyncio.gather(*waiting, return_exceptions=True)
-        self._context.destroy(linger=0)
+    def _address(self, channel: str) -> str:
+        transport, ip = self._connection["transport"], self._connection["ip"]
+        separator = ":" if transport == "tcp" else "-"
+        return f"{transport}://{ip}{separator}{self._connection[f'{channel}_port']}"
+
+    def _request(self, kind: str, content: dict[str, Any]) -> str:
+        """Returns its id. The reply is never read: the outputs say all that it does."""
+        message = self._session.msg(kind, content)
+        with contextlib.suppress(zmq.Again):  # the kernel hung up, and the watchdog will end it
+            self._shell.send_multipart(self._session.serialize(message), zmq.DONTWAIT)
+        return str(message["msg_id"])
+
+    def _has_output(self, milliseconds: int | None = None) -> bool:
+        ready = dict(self._events.poll(milliseconds))
+        if ready and self._outputs not in ready:
+            raise EOFError
+        return bool(ready)
+
+    def _receive(self) -> dict[str, Any]:
+        """`Session.deserialize` parses dates, and checks a signature that a student could make."""
+        _, frames = self._session.feed_identities(self._outputs.recv_multipart())
+        header, parent, _, content = map(self._session.unpack, frames[1:5])
+        kind = header["msg_type"]
+        return {"header": header, "msg_type": kind, "parent_header": parent, "content": content}
 
 
 def joined_streams(outputs: list[Any]) -> list[Any]:

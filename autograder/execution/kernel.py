@@ -1,6 +1,5 @@
 """One running kernel, as the trusted side holds it: its cells, its door and its end."""
 
-import asyncio
 import contextlib
 import os
 import secrets
@@ -9,7 +8,7 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,7 +52,8 @@ class Kernel:
 
     def run_cell(self, cell: nbformat.NotebookNode, allowed_seconds: float) -> None:
         try:
-            self._complete(self._runner.run_cell(cell), allowed_seconds, is_cell=True)
+            with self.talking(allowed_seconds, is_cell=True):
+                self._runner.run_cell(cell)
         finally:
             cell.outputs = joined_streams(cell.outputs)
 
@@ -129,12 +129,11 @@ class Kernel:
             disk_bytes=int(limits.disk_mb * 2**20),
             connection=connection,
         )
+        self._runner = CellRunner(connection)
+        self._cleanup.callback(self._runner.close)
         if not (pid := self._line.reader.readline()):
             raise StartError("The process that starts kernels has ended.")
         self._process = psutil.Process(int(pid))
-        self._loop = asyncio.SelectorEventLoop()
-        self._ended = self._loop.create_future()
-        self._cleanup.callback(self._loop.close)
         self._cleanup.callback(self._wait_for_end)
         self._cleanup.callback(self._stop, None)
         self._watchdog = Watchdog(self._process, box, limits, self._stop)
@@ -142,25 +141,13 @@ class Kernel:
         with self.talking(_START_SECONDS):
             self._line.writer.write(msgspec.json.encode(launch) + b"\n")
             self._line.writer.flush()
-            self._runner = CellRunner(connection)
-            self._cleanup.callback(lambda: self._loop.run_until_complete(self._runner.disconnect()))
             greeting = wire.receive(self._line.reader)
         if "error" in greeting:
             raise StartError(greeting["detail"])
         if source.isolation == "user":
             self._watchdog.user = box.stat().st_uid
-        self._complete(self._runner.connect(), _START_SECONDS)
-
-    def _complete(
-        self, work: Coroutine[Any, Any, None], allowed_seconds: float, *, is_cell: bool = False
-    ) -> None:
-        task = self._loop.create_task(work)
-        with self.talking(allowed_seconds, is_cell=is_cell):
-            either = asyncio.wait([task, self._ended], return_when=asyncio.FIRST_COMPLETED)
-            self._loop.run_until_complete(either)
-            if not task.done():
-                raise EOFError
-            task.result()
+        with self.talking(_START_SECONDS):
+            self._runner.connect()
 
     def _stop(self, cause: Exception | None) -> None:
         """Also called from the watchdog's thread. A missing cause is worked out afterwards."""
@@ -172,8 +159,7 @@ class Kernel:
                 for child in self._process.children(recursive=True):
                     child.kill()
             self._process.terminate()
-        with contextlib.suppress(RuntimeError):  # the loop has just been closed
-            self._loop.call_soon_threadsafe(self._ended.set_result, None)
+        self._runner.abandon()
 
     def _wait_for_end(self) -> None:
         """The line closes when the last process has gone."""

@@ -1,7 +1,6 @@
 """A stock IPython kernel, with the door served from its main thread between cells."""
 
 import asyncio
-import importlib
 import os
 import sys
 import tempfile
@@ -10,9 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import zmq
-from ipykernel.kernelapp import IPKernelApp
-from traitlets.config import Config
 
 import autograder
 from autograder.kernel import streams, wire
@@ -21,16 +17,12 @@ from autograder.kernel.door import Door
 from autograder.kernel.habits import gpu, imports, network, notes, workers
 from autograder.kernel.habits import shell as shell_habits
 from autograder.kernel.habits.paths import Paths
+from autograder.kernel.ipython import start_app
 from autograder.kernel.launch import Launch
 from autograder.kernel.progress import Progress
 from autograder.kernel.seeds import Seeds
 from autograder.kernel.snapshots import Snapshots
 from autograder.spawning import CAN_FORK, Line
-
-# Nobody debugs a grading kernel, and debugpy is slow to import.
-sys.modules["debugpy"] = None  # type: ignore[assignment]
-importlib.import_module("ipykernel.debugger")
-del sys.modules["debugpy"]
 
 
 def run_kernel(line: Line, box: Path, launch: Launch) -> None:
@@ -39,7 +31,7 @@ def run_kernel(line: Line, box: Path, launch: Launch) -> None:
         os.environ["MPLCONFIGDIR"] = str(Path.home() / ".cache" / "autograder" / "matplotlib")
     _move_into(box)
     os.environ.update(launch.device_variables)
-    app = _start_app(box, launch.connection)
+    app = start_app(box, launch.connection)
     shell: Any = app.shell
     streams.Allowance(shell, app.session)
     pd.set_option("display.max_columns", 20)  # it was imported before there was a notebook
@@ -101,42 +93,6 @@ def _move_into(box: Path) -> None:
     os.environ.update(HOME=home, USERPROFILE=home, TMPDIR=scratch, TEMP=scratch, TMP=scratch)
     os.environ["IPYTHONDIR"] = str(box / "home")
     tempfile.tempdir = None
-
-
-def _start_app(box: Path, connection: dict[str, Any]) -> IPKernelApp:
-    config = Config()
-    config.HistoryManager.enabled = False
-    config.InteractiveShell.xmode = "Plain"  # the usual kind parses every file that it passes
-    config.Session.key = connection.pop("key").encode()
-    if connection["transport"] == "ipc":
-        connection["ip"] = str(box / "socket")
-    app: IPKernelApp = _App.instance(
-        config=config,
-        connection_file=str(box / "connection.json"),
-        outstream_class="autograder.kernel.streams.CappedStream",
-        log_level="CRITICAL",
-        **connection,
-    )
-    app.initialize([])
-    sys.path[:0] = ["", str(box / "work")]  # the kernel adds neither under `python -P`
-    return app
-
-
-class _App(IPKernelApp):
-    """Leaves out what only a person at a front end needs."""
-
-    def load_config_file(self, *_: Any, **__: Any) -> None:
-        """This machine's IPython settings must not change a grade."""
-
-    def init_iopub(self, context: Any) -> None:
-        context.setsockopt(zmq.SNDHWM, 0)  # queue output for a busy reader, and drop none
-        super().init_iopub(context)  # type: ignore[no-untyped-call]
-
-    def init_heartbeat(self) -> None:
-        """The trusted side watches the process itself."""
-
-    def write_connection_file(self, **_: Any) -> None:
-        """The trusted side chose the addresses."""
 
 
 def _relay(door: Door, line: Line, loop: asyncio.AbstractEventLoop) -> None:

@@ -60,13 +60,14 @@ def _wait(child: int, line: Line, wakeups: int) -> int | None:
 
 
 def _kill_descendants(child: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
+    with contextlib.suppress(ProcessLookupError, ChildProcessError):
         os.killpg(child, signal.SIGKILL)
+        os.waitpid(child, 0)
     with contextlib.suppress(ChildProcessError):  # raised once no child is left
         while True:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     process.kill()
             os.wait()
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass

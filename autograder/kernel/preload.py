@@ -6,6 +6,8 @@ import io
 import sys
 from collections.abc import Iterable
 
+from autograder.kernel.ipython import make_app
+
 # These start threads when imported, and a parent with threads cannot fork.
 _NEVER_PRELOADED = {"tensorflow", "keras", "jax", "tpot", "polars", "autograder", "otter"}
 # A kernel imports these only while it starts.
@@ -22,10 +24,13 @@ def preload(modules: Iterable[str]) -> None:
                 importlib.import_module(name)
     _use_ipython()
     _use_pandas()
+    if "sklearn" in sys.modules:
+        _use_sklearn()
     if "torch" in sys.modules:
         _use_torch()
     if "matplotlib.pyplot" in sys.modules:
         _use_pyplot()
+    make_app()
 
 
 def _use_ipython() -> None:
@@ -42,6 +47,14 @@ def _use_pandas() -> None:
 
     frame = pd.read_csv(io.StringIO("a,b\n1,x\n2,y\n"))
     repr(frame.describe()), frame.to_html(), frame.groupby("b").mean()
+
+
+def _use_sklearn() -> None:
+    """The first frame that it validates makes it search every installed package for plugins."""
+    import pandas as pd
+    from sklearn.utils import check_X_y
+
+    check_X_y(pd.DataFrame({"a": [1.0, 2.0]}), pd.Series([1.0, 2.0]))
 
 
 def _use_torch() -> None:

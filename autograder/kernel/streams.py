@@ -51,8 +51,8 @@ class Allowance:
 
     def _send_within(self, stream: Any, msg_or_type: Any, *arguments: Any, **named: Any) -> Any:
         kind = msg_or_type if isinstance(msg_or_type, str) else msg_or_type["header"]["msg_type"]
-        if kind.startswith("comm"):
-            return None  # widgets have no front end here
+        if kind.startswith("comm") or kind == "execute_input":
+            return None  # these are for a front end
         self._displays += kind in _DISPLAYS
         if kind in _DISPLAYS and self._displays > DISPLAYS_PER_CELL:
             if self._displays == DISPLAYS_PER_CELL + 1:

@@ -18,7 +18,9 @@ def prepare() -> None:
     with contextlib.suppress(Exception):  # `enter` reports what is missing
         filters.system_call_rules(shares_machine=False)
         filters.system_call_rules(shares_machine=True)
-        import py_landlock  # noqa: F401
+        from py_landlock import get_abi_version
+
+        get_abi_version()  # its first call starts a program to find the C library
 
 
 class Sandbox:
