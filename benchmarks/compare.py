@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 import psutil
-from tools import BIN, ENVIRONMENT, PROCESSES, Nbgrader, Otter, Ours, finish
-from workloads import SCIKIT_LEARN, SMALL_TORCH, TRAINING, many_cells
+from tools import BIN, ENVIRONMENT, PROCESSES, Nbgrader, Otter, Ours, finish, save_figures
+from workloads import MILLION_ROWS, SCIKIT_LEARN, SMALL_TORCH, TRAINING, many_cells
 
 from autograder.assignment.load import load_assignment
 from autograder.grading.grader import Grader
@@ -77,11 +77,13 @@ def against_otter(title, job):
     return part
 
 
-def overhead(folder, options):
-    workload = many_cells(20)
-    tool = Ours(workload, folder)
+def added_time(title, workload, folder, saved_megabytes=0):
+    """Through the Python API once it is warm, and through the command from cold."""
+    tool = Ours(workload, folder / title)
     tool.prepare(21)
     paths = sorted((tool.folder / "class").iterdir())
+    for path in paths if saved_megabytes else ():
+        save_figures(path, saved_megabytes)
     with Grader(load_assignment(tool.folder / "work"), jobs=1) as grader:
         submissions = [Submission(student_id=path.stem, notebook=str(path)) for path in paths]
         graded = [timed(lambda one=one: list(grader.grade([one]))) for one in submissions]
@@ -90,8 +92,18 @@ def overhead(folder, options):
     command = [sys.executable, "-c", OWN_COMPUTING, "\n".join([workload.setup, *cells])]
     own = float(subprocess.check_output(command, cwd=tool.folder / "work", env=ENVIRONMENT))
     total = statistics.median(seconds for seconds, _ in graded)
-    print(f"40 cells, 20 checks: {total:.3f} s - {own:.3f} s of its own -> ", end="")
-    print(f"{total - own:.3f} s added (target 0.25 s)", flush=True)
+    print(f"{title}: {total:.3f} s - {own:.3f} s of its own -> {total - own:.3f} s added; ", end="")
+    print(f"the command on one: {median_seconds(tool.grade_one):.2f} s", flush=True)
+
+
+def overhead(folder, options):
+    added_time("40 cells, 20 checks (target 0.25 s)", many_cells(20), folder)
+
+
+def large(folder, options):
+    added_time("200 cells, 100 checks", many_cells(100), folder)
+    added_time("40 cells, 20 MB of saved figures", many_cells(20), folder, saved_megabytes=20)
+    added_time("A frame of a million rows", MILLION_ROWS, folder)
 
 
 def start_up(folder, options):
@@ -123,6 +135,7 @@ def scale(folder, options):
 PARTS = {
     "start-up": start_up,
     "overhead": overhead,
+    "large": large,
     "scikit-learn": whole_class(SCIKIT_LEARN, 100, target=10),
     "small-torch": whole_class(SMALL_TORCH, 100, target=10),
     "training": whole_class(TRAINING, 40, target=3),

@@ -3,6 +3,7 @@
 A tool's `prepare` is not timed. Its `grade` returns each student's score.
 """
 
+import base64
 import csv
 import json
 import os
@@ -46,6 +47,16 @@ def finish(*processes):
 def write(cells, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(new_notebook(cells=cells, metadata=KERNEL), path)
+
+
+def save_figures(path, megabytes):
+    """Add outputs to a notebook, as a student's own run leaves them."""
+    notebook = nbformat.read(path, 4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in cells:
+        image = base64.b64encode(os.urandom(megabytes * 750_000 // len(cells))).decode()
+        cell.outputs = [nbformat.v4.new_output("display_data", {"image/png": image})]
+    nbformat.write(notebook, path)
 
 
 def copy_data(folder):

@@ -103,3 +103,20 @@ def many_cells(questions):
         for n in range(1, questions)
     ]
     return Workload(f"cells-{2 * questions}", LOAD.format(imports="import torch"), (LABEL, *tasks))
+
+
+MILLION_ROWS = Workload(
+    "million-rows",
+    LOAD.format(imports=""),
+    (
+        LABEL,
+        Task(
+            "rows",
+            "1e6",
+            "large = blocks.iloc[np.arange(int(rows)) % len(blocks)]\n"
+            'large = large.assign(kind=np.where(large["population"] > 1000, "town", "village"))',
+            "large",
+            "large.shape == (1_000_000, 10)",
+        ),
+    ),
+)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from autograder import slow_imports
 from autograder.errors import AssignmentError
 
 _FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -54,7 +55,8 @@ def read_source(path: Path) -> Source:
         if path.suffix.lower() == ".ipynb":
             source = msgspec.convert(json.loads(text), Source)
         else:
-            import jupytext  # takes a second
+            with slow_imports.hidden(slow_imports.URL_GRAMMAR):
+                import jupytext
 
             source = msgspec.convert(jupytext.reads(text, path.suffix), Source)
         for cell in source.cells:

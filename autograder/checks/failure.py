@@ -2,6 +2,7 @@
 
 from autograder.records.results import Feedback, Metric
 
+STOPPED_HINT = "Look for a loop that never ends, or for far more work than is needed."
 _LONGEST_TEXT = 800
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from autograder.assignment.foreign import Case
-from autograder.checks.failure import shorten
+from autograder.checks.failure import STOPPED_HINT, shorten
 from autograder.execution.door import Door, Stopped
 from autograder.kernel import wire
 from autograder.records.results import CheckResult, CheckStatus, Feedback
@@ -98,8 +98,7 @@ def judge(case: Case, seen: Seen) -> CheckResult:
 def _fault(case: Case, seen: Seen) -> Feedback | None:
     hint = case.failure_message
     if seen.stopped:
-        hint = "Look for a loop that never ends, or for far more work than is needed."
-        return Feedback(f"Your code {seen.stopped} when the test used it.", hint=hint)
+        return Feedback(f"Your code {seen.stopped} when the test used it.", hint=STOPPED_HINT)
     if seen.error:
         named = re.match(r"NameError: name '(\w+)' is not defined", seen.error)
         words = re.findall(r"\w+", case.code)

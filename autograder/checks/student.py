@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from autograder.checks.failure import Failure
+from autograder.checks.failure import STOPPED_HINT, Failure
 from autograder.execution.door import Door, Stopped
 from autograder.kernel import wire
 
@@ -90,8 +90,7 @@ class Student:
                 list(request), refer=_refer, resolve=lambda held: Handle(self, held, what)
             )
         except Stopped as stop:
-            hint = "Look for a loop that never ends, or for far more work than is needed."
-            raise Failure(f"{what} {stop} when the check used it.", hint=hint) from None
+            raise Failure(f"{what} {stop} when the check used it.", hint=STOPPED_HINT) from None
         if "error" in reply:
             raise self._failure(what, str(reply["error"]), str(reply.get("detail", "")))
         return reply["value"]

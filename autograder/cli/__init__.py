@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import sys
 from typing import Any
 
 import click
@@ -39,5 +38,3 @@ class Commands(click.Group):
 @click.version_option(package_name="ml-autograder")
 def main() -> None:
     """Write, check and grade machine-learning notebooks."""
-    # Where JupyterLab is installed, jsonschema spends most of a second on this unused grammar.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

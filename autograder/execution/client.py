@@ -5,11 +5,15 @@ import itertools
 import socket
 from typing import Any
 
-import nbformat
 import zmq
 from jupyter_client.session import Session
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionComplete
+
+from autograder import slow_imports
+
+with slow_imports.hidden(slow_imports.URL_GRAMMAR):
+    import nbformat
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionComplete
 
 MAX_MESSAGE_BYTES = 8 << 20  # an honest kernel keeps to half of this
 OUTPUT_BYTES_PER_CELL = 6 << 20
@@ -51,19 +55,24 @@ class CellRunner(NotebookClient):
         while not self._has_output(milliseconds=50):
             self._request("kernel_info_request", {})
 
-    def run_cell(self, cell: nbformat.NotebookNode) -> None:
-        """Outputs are added to `cell` as they arrive, so they outlast a crash."""
-        if not cell.source.strip():
+    def run_cell(self, source: str, outputs: list[Any]) -> None:
+        """Fills `outputs`, even if the kernel crashes."""
+        if not source.strip():
             return
+        cell = nbformat.NotebookNode(outputs=[])
         self._cell_bytes, self._cut, self._failed = 0, False, False
         self.clear_before_next_output = False
         self.nb.cells.append(cell)
-        request = self._request("execute_request", {"code": cell.source, **_EXECUTE_OPTIONS})
-        with contextlib.suppress(CellExecutionComplete):
+        request = self._request("execute_request", {"code": source, **_EXECUTE_OPTIONS})
+        try:
             while self._has_output():
                 message = self._receive()
                 if message["parent_header"].get("msg_id") == request:
                     self.process_message(message, cell, len(self.nb.cells) - 1)
+        except CellExecutionComplete:
+            pass
+        finally:  # a copy, since a later cell's update finds a display by its place in the list
+            outputs += _joined_streams(cell.outputs)
 
     def abandon(self) -> None:
         """Ends any wait with EOFError. Another thread may call it."""
@@ -128,7 +137,12 @@ class CellRunner(NotebookClient):
         return {"header": header, "msg_type": kind, "parent_header": parent, "content": content}
 
 
-def joined_streams(outputs: list[Any]) -> list[Any]:
+def compile_output_schema() -> None:
+    """nbclient validates each output, and the first is slow."""
+    nbformat.v4.new_output("stream")
+
+
+def _joined_streams(outputs: list[Any]) -> list[Any]:
     """As a front end shows them. nbclient's own version is quadratic in the length of a line."""
     joined: list[Any] = []
     for name, run in itertools.groupby(outputs, lambda output: output.get("name")):

@@ -1,17 +1,15 @@
 """What `doctor` reports: the protections that a kernel really gets here, devices and versions."""
 
-import contextlib
 import platform
 from dataclasses import dataclass
 from importlib import metadata
 
 import psutil
 
+from autograder.execution.devices import settle_device
 from autograder.execution.isolation import STRONGEST_FIRST, why_unavailable
-from autograder.execution.kernel import Kernel
 from autograder.execution.launcher import KernelSource
 from autograder.kernel.launch import Isolation
-from autograder.records.limits import Limits
 from autograder.spawning import CAN_FORK
 
 _PACKAGES = ["ml-autograder", "ipykernel", "nbclient", "numpy", "pandas", "scikit-learn", "torch"]
@@ -37,7 +35,6 @@ _GAPS: dict[Isolation, list[str]] = {
     ],
     "none": ["It has all of your rights, so `grade` refuses to run without --no-sandbox."],
 }
-_FIND_DEVICE = "def find():\n    from autograder import pick_device\n    return pick_device()"
 
 
 @dataclass
@@ -52,6 +49,7 @@ class Health:
 
 def examine_machine() -> Health:
     isolation, unavailable = _find_isolation()
+    device, _ = settle_device(KernelSource(isolation=isolation, libraries=("torch",)))
     memory = psutil.virtual_memory().total / 2**30
     return Health(
         isolation=isolation,
@@ -61,7 +59,7 @@ def examine_machine() -> Health:
         machine=[
             f"{platform.system()} {platform.release()}",
             f"{psutil.cpu_count()} cores, {memory:.0f} GB of memory",
-            f"Notebooks compute on: {_device(isolation)}",
+            f"Notebooks compute on: {device}",
             f"Kernels start {'warm' if CAN_FORK else 'cold'}",
         ],
         versions={"Python": platform.python_version(), **{n: _version(n) for n in _PACKAGES}},
@@ -76,13 +74,6 @@ def _find_isolation() -> tuple[Isolation, dict[str, str]]:
             return isolation, unavailable
         unavailable[isolation] = cause
     return "none", unavailable
-
-
-def _device(isolation: Isolation) -> str:
-    """Asked of a kernel, since the sandbox decides what it can reach."""
-    with contextlib.closing(Kernel(KernelSource(isolation=isolation), {}, Limits())) as kernel:
-        reply = kernel.door(120).ask(["apply", _FIND_DEVICE, "find", [], {}])
-    return str(reply.get("value") or f"unknown ({reply.get('detail')})")
 
 
 def _version(package: str) -> str:

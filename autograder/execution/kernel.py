@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import nbformat
 import psutil
 
-from autograder.execution.client import CellRunner, joined_streams
+from autograder.execution.client import CellRunner
 from autograder.execution.door import Blame, Stopped
 from autograder.execution.launcher import NVIDIA_DRIVER, KernelSource
 from autograder.execution.watchdog import Watchdog
@@ -50,12 +49,9 @@ class Kernel:
                 raise StartError(f"The kernel {error} while starting.") from error
             raise
 
-    def run_cell(self, cell: nbformat.NotebookNode, allowed_seconds: float) -> None:
-        try:
-            with self.talking(allowed_seconds, is_cell=True):
-                self._runner.run_cell(cell)
-        finally:
-            cell.outputs = joined_streams(cell.outputs)
+    def run_cell(self, source: str, outputs: list[Any], allowed_seconds: float) -> None:
+        with self.talking(allowed_seconds, is_cell=True):
+            self._runner.run_cell(source, outputs)
 
     def examine(self, allowed_seconds: float) -> None:
         """Raises `Stopped` now for what the watchdog or the next request would find later."""

@@ -1,6 +1,7 @@
 """Holds a kernel and all that it started to the limits, from outside."""
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _TICK_SECONDS = 0.1
 # Waiting for a turn on a busy machine is not the student's doing, so this is only a backstop.
 _WALL_CLOCK_FACTOR = 40
 _MOST_FILES = 20_000
+_FILES_MEASURED_PER_TICK = 2000
 _MOST_THREADS = 512
 _OWN_PROCESSES = 2  # the keeper and the kernel
 _MB = 1 << 20
@@ -61,13 +63,16 @@ class Watchdog:
     def excess(self) -> str | None:
         """The limit on processes, memory or disk that is passed right now."""
         processes = self._processes()
-        return self._excess(processes, usage.process_use(processes))
+        use = usage.process_use(processes)
+        return self._excess_in_use(processes, use) or self._excess_on_disk(processes)
 
     def close(self) -> None:
         self._closed.set()
 
     def _watch(self) -> None:
         cause: Exception | None = None
+        # A folder of many images would otherwise keep a core busy with being measured.
+        disk_turns = itertools.cycle(range(1 + self._provided.files // _FILES_MEASURED_PER_TICK))
         try:
             while cause is None:
                 if self._closed.wait(_TICK_SECONDS):
@@ -75,7 +80,9 @@ class Watchdog:
                 if not (processes := self._processes()):
                     break
                 use = usage.process_use(processes)
-                excess = self._excess(processes, use)
+                excess = self._excess_in_use(processes, use)
+                if not excess and next(disk_turns) == 0:
+                    excess = self._excess_on_disk(processes)
                 cause = Stopped(excess, "unknown") if excess else self._overtime(processes, use)
         except Exception as error:  # nothing may run unwatched
             cause = error
@@ -87,7 +94,7 @@ class Watchdog:
                 return [self._root, *self._root.children(recursive=True)]
         return []
 
-    def _excess(self, processes: list[psutil.Process], use: usage.ProcessUse) -> str | None:
+    def _excess_in_use(self, processes: list[psutil.Process], use: usage.ProcessUse) -> str | None:
         limits = self._limits
         if use.processes - _OWN_PROCESSES > limits.processes:
             return f"started more than {limits.processes:g} processes"
@@ -97,6 +104,11 @@ class Watchdog:
         with usage.looking_as(self.user):
             if use.resident_bytes > memory_limit < usage.proportional_memory(processes):
                 return f"used more than {limits.memory_mb:g} MB of memory"
+        return None
+
+    def _excess_on_disk(self, processes: list[psutil.Process]) -> str | None:
+        limits = self._limits
+        with usage.looking_as(self.user):
             nameless = usage.nameless_bytes(processes)
         strays = () if self.user is None else owned_in_shared_folders(self.user)
         disk = usage.disk_use([self._box, *strays], self._provided.files + _MOST_FILES)

@@ -13,9 +13,9 @@ from autograder.checks.plugin import Scoring, Work
 from autograder.checks.session import with_checks
 from autograder.execution.isolation import strongest_isolation
 from autograder.gradescope.source import Source
-from autograder.grading.alone import warm_kernels
 from autograder.grading.jobs import Job
 from autograder.grading.submission import grade_submission
+from autograder.grading.warm import warm_kernels
 from autograder.records.results import CheckResult, Feedback, QuestionResult, SubmissionResult
 from autograder.records.submission import Submission
 

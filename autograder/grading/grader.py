@@ -17,9 +17,9 @@ from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
 from autograder.errors import AssignmentError, AutograderError
 from autograder.execution.launcher import KernelSource, single_threaded_environment
 from autograder.grading.capacity import JOBS_PER_GPU, Seats, default_jobs
-from autograder.grading.environment import modules_to_preload
 from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
 from autograder.grading.shortfalls import failing_tests_notice, require_full_marks
+from autograder.grading.warm import warm_kernels
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
@@ -45,9 +45,7 @@ class Grader:
     ) -> None:
         self.assignment, self._expected = assignment, expected
         self._jobs, self._sandbox, self._warm = jobs or default_jobs(), sandbox, warm
-        protected = tuple(str(path.resolve()) for path in (assignment.root, *protect))
-        self.kernels = KernelSource(isolation="none", protected=protected, device=device)
-        self._jobs_per_gpu = jobs_per_gpu
+        self._protect, self._device, self._jobs_per_gpu = protect, device, jobs_per_gpu
         self._drafts = itertools.count()
 
     def __enter__(self) -> Self:
@@ -112,13 +110,10 @@ class Grader:
         return Submission(student_id=name, notebook=str(path))
 
     def _start_parents(self, cleanup: contextlib.ExitStack) -> None:
-        shared = []
-        if self._warm:
-            parent = self.kernels.spawner(modules_to_preload(self.assignment))
-            cleanup.callback(parent.close)
-            parent.warm_up()
-            self.kernels = replace(self.kernels, parent_fd=parent.parent_fd)
-            shared = [] if parent.parent_fd is None else [parent.parent_fd]
+        kernels = cleanup.enter_context(warm_kernels(self.assignment, self._protect))
+        parent_fd = kernels.parent_fd if self._warm else None
+        self.kernels: KernelSource = replace(kernels, device=self._device, parent_fd=parent_fd)
+        shared = [] if parent_fd is None else [parent_fd]
         description = self._scratch / "assignment.json"
         description.write_bytes(msgspec.json.encode(self.assignment))
         environment = single_threaded_environment()
@@ -132,10 +127,8 @@ class Grader:
             reply = self._ask(Grade(job, replace(self.kernels, gpu=gpu), expected))
         if isinstance(reply, Graded):
             return reply
-        student_id, problem = (
-            job.submission.student_id,
-            "The grading process ended without a result.",
-        )
+        student_id = job.submission.student_id
+        problem = "The grading process ended without a result."
         return Graded(
             SubmissionResult(student_id=student_id, status="grader_error", problem=problem)
         )

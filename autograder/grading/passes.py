@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-import nbformat
-
 from autograder.assignment.model import Assignment
 from autograder.execution.door import Stopped
 from autograder.execution.kernel import Kernel, KernelDoor
@@ -86,12 +84,8 @@ class Pass:
         except Stopped as stop:
             raise Stopped(str(stop), "unknown") from stop
         if cell.kind == "code" and not cause:
-            node = nbformat.NotebookNode(cell_type="code", source=cell.source, outputs=[])
-            node.metadata = {}
-            try:
-                kernel.run_cell(node, seconds)
-            finally:
-                self.outputs[index] = node.outputs
+            self.outputs[index] = []
+            kernel.run_cell(cell.source, self.outputs[index], seconds)
             if conditions.careful:
                 kernel.examine(seconds)
         try:

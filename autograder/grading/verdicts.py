@@ -51,11 +51,15 @@ def judge_written(question: Question, plan: Plan) -> QuestionResult:
     doubt = span.doubt
     if not answer and (astray := _text_that_may_answer(span, plan)):
         answer, doubt = astray, doubt or "Nothing is under the heading, but this may be the answer."
-    if answer or doubt:
-        reason = doubt or "A written answer awaits marking."
-        return QuestionResult(
-            name=question.name, score=None, review_reason=reason, answer_cells=answer
-        )
+    return awaiting_marks(question, answer, doubt) if answer or doubt else unanswered(question)
+
+
+def awaiting_marks(question: Question, answer: tuple[int, ...], doubt: str) -> QuestionResult:
+    reason = doubt or "A written answer awaits marking."
+    return QuestionResult(name=question.name, score=None, review_reason=reason, answer_cells=answer)
+
+
+def unanswered(question: Question) -> QuestionResult:
     return QuestionResult(name=question.name, score=0, notes=("No answer was written.",))
 
 

@@ -3,22 +3,17 @@
 import contextlib
 import gc
 import json
-import sys
 import traceback
 from pathlib import Path
 
-# jsonschema would spend 0.75 s on this grammar wherever JupyterLab is installed.
-sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
-# ruff: noqa: E402
-
 import msgspec
-import nbformat
 from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
 from autograder.checks.plugin import Scoring, read_table
 from autograder.checks.session import with_checks
 from autograder.errors import AutograderError
+from autograder.execution.client import compile_output_schema
 from autograder.execution.devices import settle_device
 from autograder.execution.isolation import strongest_isolation
 from autograder.grading.environment import imported_packages
@@ -50,7 +45,7 @@ def main() -> None:
 
 
 def _warm_up(assignment: Assignment) -> None:
-    nbformat.v4.new_output("stream")  # compiles the schema that nbclient validates outputs with
+    compile_output_schema()
     for name, path in (assignment.files("data") | assignment.files("holdout")).items():
         if name.endswith(".csv") and Path(path).stat().st_size < _LARGEST_PRELOADED_TABLE:
             with contextlib.suppress(ValueError):  # a check that reads it will say what is wrong

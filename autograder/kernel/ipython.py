@@ -9,10 +9,10 @@ import zmq
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-# Nobody debugs a grading kernel, and debugpy is slow to import.
-sys.modules["debugpy"] = None  # type: ignore[assignment]
-importlib.import_module("ipykernel.debugger")
-del sys.modules["debugpy"]
+from autograder import slow_imports
+
+with slow_imports.hidden("debugpy"):
+    importlib.import_module("ipykernel.debugger")
 
 
 def make_app() -> IPKernelApp:

@@ -13,6 +13,7 @@ DISPLAYS_PER_CELL = 500
 MAX_MESSAGE_BYTES = 4 << 20
 CUT_NOTICE = "\n[The rest of this output was cut.]\n"
 _TOO_LARGE = "[This output was too large to keep.]"
+_BUSY = {"execution_state": "busy"}
 _DISPLAYS = ("display_data", "update_display_data", "clear_output")
 
 
@@ -51,7 +52,7 @@ class Allowance:
 
     def _send_within(self, stream: Any, msg_or_type: Any, *arguments: Any, **named: Any) -> Any:
         kind = msg_or_type if isinstance(msg_or_type, str) else msg_or_type["header"]["msg_type"]
-        if kind.startswith("comm") or kind == "execute_input":
+        if kind.startswith("comm") or kind == "execute_input" or arguments[:1] == (_BUSY,):
             return None  # these are for a front end
         self._displays += kind in _DISPLAYS
         if kind in _DISPLAYS and self._displays > DISPLAYS_PER_CELL:

@@ -9,9 +9,9 @@ import pytest
 from autograder.assignment.manifest import find_manifest
 from autograder.checks.plugin import Scoring
 from autograder.errors import AutograderError
-from autograder.grading.alone import warm_kernels
 from autograder.grading.jobs import Job
 from autograder.grading.submission import grade_submission
+from autograder.grading.warm import warm_kernels
 from autograder.local.folder import open_work
 from autograder.local.notebook import explained
 from autograder.records.results import SubmissionResult

@@ -1,7 +1,6 @@
 import contextlib
 import textwrap
 
-import nbformat
 import pytest
 
 from autograder.checks.student import Student
@@ -26,9 +25,9 @@ def after(kernel):
     def run(*cells, may_fail=False):
         kernel.door(30).ask(["begin_question", 0])
         for source in (IMPORTS, *cells):
-            cell = nbformat.v4.new_code_cell(textwrap.dedent(source))
-            kernel.run_cell(cell, 60)
-            errors = [output for output in cell.outputs if output.output_type == "error"]
+            outputs = []
+            kernel.run_cell(textwrap.dedent(source), outputs, 60)
+            errors = [output for output in outputs if output.output_type == "error"]
             assert may_fail or not errors, errors[0].evalue
         return Student(lambda: kernel.door(30), lambda label: f"{label} is still ?")
 

@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 
-import nbformat
 import pytest
 from msgspec.structs import replace
 
@@ -76,9 +75,9 @@ def test_a_wait_for_the_processor_is_not_counted():
             rival = cleanup.enter_context(subprocess.Popen([sys.executable, "-S", "-c", SPIN]))
             cleanup.callback(rival.kill)
             os.sched_setaffinity(rival.pid, core)
-        cell, began = nbformat.v4.new_code_cell(spin(0.3) + "\nprint('done')"), time.monotonic()
-        kernel.run_cell(cell, 0.6)
-        assert cell.outputs[0].text == "done\n"
+        outputs, began = [], time.monotonic()
+        kernel.run_cell(spin(0.3) + "\nprint('done')", outputs, 0.6)
+        assert outputs[0].text == "done\n"
         assert time.monotonic() - began > 0.6
 
 
@@ -94,7 +93,7 @@ def test_a_broken_watchdog_stops_the_kernel_and_is_our_failure(monkeypatch):
     with kernel_with() as kernel:
         monkeypatch.setattr(usage, "process_use", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            kernel.run_cell(nbformat.v4.new_code_cell(SPIN), 30)
+            kernel.run_cell(SPIN, [], 30)
         assert kernel.stopped
 
 
@@ -113,3 +112,11 @@ def test_without_a_sandbox_the_network_and_input_fail_as_in_grading():
         network, typed = (cell.outputs[0]["evalue"] for cell in run.plan.cells)
     assert "The grader has no network" in network
     assert "Nobody can answer input()" in typed
+
+
+def test_a_later_cell_can_update_a_display_that_follows_printed_lines():
+    shows = "for n in range(3): print(n, flush=True)\nshown = display(1, display_id=True)"
+    with running([shows, "shown.update(2)"]) as run:
+        run.finish()
+        assert run.stops == {}
+        assert run.plan.cells[0].outputs[1]["data"] == {"text/plain": "2"}

@@ -1,7 +1,6 @@
 import contextlib
 import sys
 
-import nbformat
 import pytest
 
 from autograder.execution.isolation import why_unavailable
@@ -10,6 +9,13 @@ from autograder.execution.launcher import KernelSource
 from autograder.records.limits import Limits
 from tests.fairness.grading import grader, open_folder
 from tests.fairness.suite import ISOLATION
+
+
+def outputs_of(cell, source):
+    outputs = []
+    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
+        kernel.run_cell(cell, outputs, 60)
+    return outputs
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")
@@ -21,14 +27,11 @@ def test_a_library_on_pythonpath_is_readable_and_its_neighbours_are_not(monkeypa
     (folder / "answers.py").write_text("")
     source = KernelSource(isolation=grader().kernels.isolation, libraries=("course_tools",))
     monkeypatch.setenv("PYTHONPATH", str(folder))
-    cell = nbformat.v4.new_code_cell(
-        f"from course_tools import part\nprint(part.VALUE)\nopen({str(folder / 'answers.py')!r})"
-    )
-    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
-        kernel.run_cell(cell, 30)
-    assert cell.outputs[0].text == "42\n"
+    cell = f"from course_tools import part\nprint(part.VALUE)\nopen({str(folder / 'answers.py')!r})"
+    outputs = outputs_of(cell, source)
+    assert outputs[0].text == "42\n"
     if source.isolation != "user":  # which hides only the course
-        assert cell.outputs[1].ename in ("FileNotFoundError", "PermissionError")
+        assert outputs[1].ename in ("FileNotFoundError", "PermissionError")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")
@@ -44,17 +47,15 @@ def test_a_course_inside_a_folder_of_libraries_stays_hidden(monkeypatch):
     source = KernelSource(isolation=grader().kernels.isolation, protected=protected)
     monkeypatch.setenv("PYTHONPATH", str(folder))
     paths = " ".join(str(folder / name) for name in [*names, "shortcut/line.ipynb"])
-    cell = nbformat.v4.new_code_cell(f"!for p in {paths}; do cat $$p 2>&- && basename $$p; done")
-    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
-        kernel.run_cell(cell, 30)
-    assert cell.outputs[0].text == "tool.py\n"
+    cell = f"!for p in {paths}; do cat $$p 2>&- && basename $$p; done"
+    outputs = outputs_of(cell, source)
+    assert outputs[0].text == "tool.py\n"
 
 
 def test_joblib_can_be_imported_late_without_shared_memory():
-    cell = nbformat.v4.new_code_cell("import joblib; print('imported')")
+    cell = "import joblib; print('imported')"
     source = KernelSource(isolation="user" if ISOLATION == "user" else "landlock")
     if cause := why_unavailable(source):
         pytest.skip(cause)
-    with contextlib.closing(Kernel(source, {}, Limits())) as kernel:
-        kernel.run_cell(cell, 60)
-    assert [output.get("text") for output in cell.outputs] == ["imported\n"]
+    outputs = outputs_of(cell, source)
+    assert [output.get("text") for output in outputs] == ["imported\n"]

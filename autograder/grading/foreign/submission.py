@@ -171,10 +171,6 @@ class ForeignGrading:
         answer = tuple(cell.number for cell in cells if not cell.provided)
         is_task = question.name in self._foreign.tasks
         if not (answer or is_task or span.doubt or not cells):
-            return QuestionResult(name=question.name, score=0, notes=("No answer was written.",))
-        return QuestionResult(
-            name=question.name,
-            score=None,
-            review_reason=span.doubt or "A written answer awaits marking.",
-            answer_cells=answer or tuple(cell.number for cell in cells),
-        )
+            return verdicts.unanswered(question)
+        shown = answer or tuple(cell.number for cell in cells)
+        return verdicts.awaiting_marks(question, shown, span.doubt)

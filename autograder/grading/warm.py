@@ -1,4 +1,4 @@
-"""Kernels for a process that grades one notebook itself, with no coordinator or worker."""
+"""Starting the kernels' warm parent for an assignment."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
