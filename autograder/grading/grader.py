@@ -31,6 +31,8 @@ _REPLY = msgspec.json.Decoder(Prepared | Graded | Refused)
 class Grader:
     """A context manager. `protect` lists folders, beside the assignment's, to keep unreadable."""
 
+    kernels: KernelSource
+
     def __init__(
         self,
         assignment: Assignment,
@@ -112,7 +114,7 @@ class Grader:
     def _start_parents(self, cleanup: contextlib.ExitStack) -> None:
         kernels = cleanup.enter_context(warm_kernels(self.assignment, self._protect))
         parent_fd = kernels.parent_fd if self._warm else None
-        self.kernels: KernelSource = replace(kernels, device=self._device, parent_fd=parent_fd)
+        self.kernels = replace(kernels, device=self._device, parent_fd=parent_fd)
         shared = [] if parent_fd is None else [parent_fd]
         description = self._scratch / "assignment.json"
         description.write_bytes(msgspec.json.encode(self.assignment))
