@@ -216,6 +216,16 @@ def test_a_zip_that_understates_a_size_is_cut_off(tmp_path):
     assert (tmp_path / "ana/ana.ipynb").stat().st_size <= 99
 
 
+def test_a_zip_with_an_impossible_offset_costs_only_its_owner(read):
+    with zipfile.ZipFile(damaged := io.BytesIO(), "w") as archive:
+        for name in ("a.ipynb", "b.ipynb"):
+            archive.writestr(name, notebook())
+            archive.getinfo(name).header_offset = 2**64 - 1
+    found = read({"ana.zip": damaged.getvalue(), "bo.ipynb": notebook()})
+    assert found["ana"].problem
+    assert not found["bo"].problem
+
+
 def test_links_in_a_folder_are_not_followed(tmp_path):
     folder = write_folder(tmp_path / "class", {"ana/lab.ipynb": notebook()})
     secret = write_folder(tmp_path / "course", {"solution.ipynb": notebook()})

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile
 
 from autograder.errors import AutograderError
 
@@ -26,7 +27,7 @@ CLUTTER_NAMES = {"__macosx", "__pycache__", "node_modules", "venv", "thumbs.db",
 ESCAPE = "its path leads out of the zip"
 LINK = "it is a link or a special file"
 BOMB = "it unpacks to far more than its size in the zip"
-ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
+ZIP_DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
 
 
 class BadFile(AutograderError):

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -247,7 +246,7 @@ class Sorter:
 
 
 def _time(part: Part) -> float:
-    time: datetime | None = part.student.submitted_at
+    time = part.student.submitted_at
     return time.timestamp() if time else 0
 
 
