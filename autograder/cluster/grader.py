@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -48,8 +49,9 @@ class ClusterGrader:
                     f"The scheduler at {self._address} cannot be reached ({error}). "
                     "Check its address and, for tls://, your certificates."
                 ) from error
-            self._course = self._submit(tasks.hold, self._packed)
-            described = self._submit(tasks.describe, self._course).result()
+            with self._explained():
+                self._course = self._submit(tasks.hold, self._packed)
+                described = self._submit(tasks.describe, self._course).result()
             self.outline, self.notice = msgspec.json.decode(described, type=tuple[Outline, str])
             self._cleanup = cleanup.pop_all()
         return self
@@ -72,11 +74,22 @@ class ClusterGrader:
                 students[future.key] = submission.student_id
                 running.add(future)
 
-        top_up()
-        for future in running:
-            result = _result(future, students.pop(future.key))
+        with self._explained():
             top_up()
-            yield result
+            for future in running:
+                result = _result(future, students.pop(future.key))
+                top_up()
+                yield result
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (CancelledError, OSError) as error:
+            raise AutograderError(
+                f"Grading on {self._address} broke off: {error}\n"
+                "Everything saved so far is kept. Run the same command to go on from there."
+            ) from error
 
     def _submit(self, task: Any, *arguments: Any) -> Any:
         with warnings.catch_warnings():

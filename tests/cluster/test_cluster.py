@@ -52,7 +52,7 @@ def cluster(tmp_path):
             start("worker", "--scheduler-file", listing, "--nthreads", "1", "--no-nanny")
         with Client(scheduler_file=str(listing), timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield client.scheduler.address, processes[1:]
+            yield client.scheduler.address, *processes[:2]
 
 
 @pytest.fixture
@@ -71,21 +71,35 @@ def generated_class(built_scaffold, tmp_path):
 
 def test_grades_are_the_same_when_a_worker_is_killed(built_scaffold, generated_class, cluster):
     course, out = built_scaffold[0], generated_class.parent
-    address, workers = cluster
+    address, _, worker = cluster
 
     def kill_one(stage, done, total):
         if done == 5:
-            workers[0].kill()
+            worker.kill()
 
     local = autograder.grade(course, generated_class, out / "local")
     whole = autograder.grade(course, generated_class, out / "whole", scheduler=address)
     wounded = autograder.grade(
         course, generated_class, out / "wounded", scheduler=address, progress=kill_one
     )
-    assert workers[0].wait(10) == -9
+    assert worker.wait(10) == -9
     assert len({row.score for row in local.rows}) > 5
     assert whole.grades_csv.read_text() == local.grades_csv.read_text()
     assert wounded.grades_csv.read_text() == local.grades_csv.read_text()
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_is_a_clear_error(built_scaffold, generated_class, cluster):
+    course, out = built_scaffold[0], generated_class.parent / "out"
+    address, scheduler, _ = cluster
+
+    def kill_it(stage, done, total):
+        if done == 3:
+            scheduler.kill()
+
+    with pytest.raises(autograder.AutograderError, match="broke off"):
+        autograder.grade(course, generated_class, out, scheduler=address, progress=kill_it)
+    assert 0 < autograder.grade(course, generated_class, out).graded <= STUDENTS + 1 - 3
 
 
 def test_a_missing_scheduler_is_a_clear_error(built_scaffold, tmp_path):
