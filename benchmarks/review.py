@@ -64,6 +64,14 @@ def submission(student_id: str) -> SubmissionResult:
     return replace(small, student_id=student_id, cells=tuple(cells), questions=tuple(questions))
 
 
+def write_pages(book: Gradebook) -> None:
+    outputs.refresh_pages(book, book.grades())
+
+
+def write_report(book: Gradebook) -> None:
+    outputs.refresh_report(book, book.grades)
+
+
 def timed(step: Callable[[Gradebook], None], folder: Path) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and the peak of this process in MB."""
     wall, cpu = time.perf_counter(), time.process_time()
@@ -101,9 +109,9 @@ def main(students: int) -> None:
         results = (submission(f"s{number:04}") for number in range(students))
         generated_class.save(folder, results, OUTLINE).close()
 
-        _, cpu, _ = in_new_process(outputs.refresh_all_feedback, folder)
+        _, cpu, _ = in_new_process(write_pages, folder)
         print(f"feedback page, read and written: {1000 * cpu / students:.1f} ms of CPU each")
-        wall, cpu, peak = in_new_process(outputs.refresh_report, folder)
+        wall, cpu, peak = in_new_process(write_report, folder)
         print(f"report and similarity: {wall:.1f} s ({cpu:.1f} s of CPU), peak {peak:.0f} MB")
         waits = sorted(next_answer_milliseconds(folder))
         print(

@@ -5,14 +5,15 @@ file's lock, so the last to write has the newest grades.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 from msgspec import json
 
-from autograder.classroom.files import PARTIAL, storage_errors, write_file
+from autograder.classroom.files import PARTIAL, replacing, storage_errors, write_file
+from autograder.gradebook.live import LiveGrades
 from autograder.gradebook.store import Gradebook
 from autograder.platforms.tables import to_csv
 from autograder.records.grades import Grade, format_points
@@ -21,6 +22,7 @@ from autograder.records.outline import Outline
 GRADES, REPORT, SIMILARITY = "grades.csv", "report.html", "similarity.csv"
 INTAKE, FEEDBACK, PRIVATE = "intake.csv", "feedback", ".autograder"
 GRADE_COLUMNS = ("student_id", "status", "score", "max_score", "auto_score", "auto_max")
+ReadGrades = Callable[[], list[Grade]]  # everyone's, as they stand when it is called
 
 
 def feedback_path(folder: Path, student_id: str) -> Path:
@@ -35,18 +37,23 @@ def load_renderers() -> None:
     markup.markdown("")
 
 
-def refresh_all(book: Gradebook) -> None:
-    refresh_grades(book)
-    refresh_all_feedback(book)
-    refresh_report(book)
+def refresh_all(book: Gradebook) -> list[Grade]:
+    """Returns everyone's grade."""
+    read = LiveGrades(book).all
+    refresh_grades(book, read)
+    refresh_pages(book, read())
+    refresh_report(book, read)
+    return read()
 
 
-def refresh_grades(book: Gradebook) -> None:
+def refresh_grades(book: Gradebook, read: ReadGrades) -> None:
     """grades.csv"""
     with locked(book.folder, GRADES):
         with book.reading():
-            outline, grades = book.outline(), book.grades()
-        header = [*GRADE_COLUMNS, *(question.name for question in outline.questions)]
+            outline, grades = book.outline(), read()
+        names = (question.name for question in outline.questions)
+        # Scripts take the last of two columns with one name, which would not be the total.
+        header = [*GRADE_COLUMNS, *(f"{n} (question)" if n in GRADE_COLUMNS else n for n in names)]
         write_table(book.folder / GRADES, [header, *map(_grade_row, grades)])
 
 
@@ -62,26 +69,26 @@ def refresh_feedback(book: Gradebook, student_id: str) -> Path:
             cells = book.result(student_id).cells
         from autograder.reports import feedback  # an unchanged rerun need not import the renderers
 
-        _write_stamped(book, path, feedback.render(outline, grade, cells), digest)
+        _write_stamped(book, path, feedback.pieces(outline, grade, cells), digest)
     return path
 
 
-def refresh_all_feedback(book: Gradebook) -> None:
-    """Every page that is out of date, as after a change to a rubric."""
+def refresh_pages(book: Gradebook, grades: Iterable[Grade]) -> None:
+    """Those of these students' pages that are out of date."""
     outline_digest, stamps = _digest(book.outline()), book.output_stamps()
-    for grade in book.grades():
+    for grade in grades:
         path = feedback_path(book.folder, grade.student_id)
         if not _is_current(path, _digest(outline_digest, grade), stamps):
             refresh_feedback(book, grade.student_id)
 
 
-def refresh_report(book: Gradebook) -> None:
+def refresh_report(book: Gradebook, read: ReadGrades) -> None:
     """report.html and similarity.csv. Takes seconds for a large class, if anything changed."""
     report, table = book.folder / REPORT, book.folder / SIMILARITY
     with locked(book.folder, REPORT):
         with book.reading():
-            outline, grades, stamps = book.outline(), book.grades(), book.output_stamps()
-        digest = _digest(outline, grades)
+            outline, grades, stamps = book.outline(), read(), book.output_stamps()
+        digest = _digest(outline, *grades)
         if _is_current(report, digest, stamps) and _is_current(table, digest, stamps):
             return
         from autograder.reports import class_report, similarity
@@ -89,8 +96,8 @@ def refresh_report(book: Gradebook) -> None:
         pairs = similarity.class_pairs(outline, grades, book.result)
         rows = [(a, b, str(score)) for a, b, score in (pair.row for pair in pairs)]
         header = ("student_a", "student_b", "similarity")
-        _write_stamped(book, table, to_csv([header, *rows]), digest)
-        _write_stamped(book, report, class_report.render(outline, grades, pairs), digest)
+        _write_stamped(book, table, [to_csv([header, *rows])], digest)
+        _write_stamped(book, report, [class_report.render(outline, grades, pairs)], digest)
 
 
 def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
@@ -122,8 +129,11 @@ def _grade_row(grade: Grade) -> list[str]:
     return [grade.student_id, grade.status, *map(format_points, totals + scores)]
 
 
-def _digest(*records: Outline | Grade | Sequence[Grade] | str) -> str:
-    return hashlib.sha256(json.encode(records)).hexdigest()[:32]
+def _digest(*records: Outline | Grade | str) -> str:
+    digest = hashlib.sha256()
+    for record in records:
+        digest.update(json.encode(record))
+    return digest.hexdigest()[:32]
 
 
 def _stamp_name(path: Path) -> str:
@@ -135,7 +145,8 @@ def _is_current(path: Path, digest: str, stamps: Mapping[str, str]) -> bool:
     return path.is_file() and stamps.get(_stamp_name(path)) == f"{digest} {path.stat().st_size}"
 
 
-def _write_stamped(book: Gradebook, path: Path, text: str, digest: str) -> None:
-    content = text.encode()
-    write_file(path, content)
-    book.save_output_stamp(_stamp_name(path), f"{digest} {len(content)}")
+def _write_stamped(book: Gradebook, path: Path, pieces: Iterable[str], digest: str) -> None:
+    with replacing(path) as stream:
+        stream.writelines(map(str.encode, pieces))
+        size = stream.tell()
+    book.save_output_stamp(_stamp_name(path), f"{digest} {size}")

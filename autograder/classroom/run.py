@@ -1,9 +1,9 @@
 """Grade a class: intake, then whatever changed through the grader, then the output folder."""
 
 import shutil
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
@@ -85,16 +85,14 @@ def grade(
         @cache
         def grader() -> _Engine:
             progress("Waiting for a worker" if scheduler else "Starting", 0, 0)
-            # Starting takes seconds, in which this process has nothing else to do.
-            loading = threading.Thread(target=outputs.load_renderers)
-            loading.start()
-            engine.callback(loading.join)
             if scheduler:
                 from autograder.cluster.grader import ClusterGrader
 
                 return engine.enter_context(ClusterGrader(loaded, scheduler, **options))
             protect = [folder.resolve(), source.resolve()]
-            return engine.enter_context(Grader(loaded, jobs=jobs, protect=protect, **options))
+            with ThreadPoolExecutor(1) as meanwhile:  # the warm parents take seconds to start
+                meanwhile.submit(outputs.load_renderers)
+                return engine.enter_context(Grader(loaded, jobs=jobs, protect=protect, **options))
 
         known = (book.setting("assignment", str), book.setting("environment", str))
         outline = book.outline() if known == (version, environment) else grader().outline
@@ -121,8 +119,7 @@ def grade(
 
         progress("Writing the report", 0, 0)
         outputs.write_table(folder / outputs.INTAKE, enrolled.file_table())
-        outputs.refresh_all(book)
-        rows = [Row.of(each, folder) for each in book.grades()]
+        rows = [Row.of(each, folder) for each in outputs.refresh_all(book)]
         book.save_setting("scores_before", None)
 
     moves = (Move(r.student_id, before.get(r.student_id, r.score), r.score) for r in rows)

@@ -1,4 +1,4 @@
-"""Everyone's grades in memory, kept up to date for a reader that asks many times a second."""
+"""Everyone's grades in memory, kept up to date for a reader that asks again and again."""
 
 from autograder.gradebook.store import Gradebook
 from autograder.records.grades import Grade
@@ -13,6 +13,10 @@ class LiveGrades:
         self._last_change = 0
         self._unlogged: list[object] | None = None
 
+    def all(self) -> list[Grade]:
+        """As `Gradebook.grades` gives them."""
+        return list(self.current().values())
+
     def current(self) -> dict[str, Grade]:
         """By student id. An answer that was handed out is never changed afterwards."""
         with self._book.reading() as sql:
@@ -26,6 +30,7 @@ class LiveGrades:
             changed = {student_id for _, student_id in changes}
             # A rubric's change names no student, and so reads everyone.
             if unlogged != self._unlogged or not changed <= self._grades.keys():
+                self._grades, self._unlogged = {}, None  # two copies of a large class are too many
                 self._grades = {grade.student_id: grade for grade in self._book.grades()}
             elif changed:
                 self._grades = self._grades | {id: self._book.grade(id) for id in changed}

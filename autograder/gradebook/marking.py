@@ -11,14 +11,7 @@ from msgspec.structs import replace
 from autograder.errors import AutograderError
 from autograder.gradebook.reading import Reading, UnknownRecord
 from autograder.gradebook.scoring import Judged
-from autograder.records.grades import (
-    Change,
-    Grade,
-    Mark,
-    RubricEntry,
-    SavedComment,
-    format_points,
-)
+from autograder.records.grades import Change, Grade, Mark, RubricEntry, SavedComment, format_points
 
 
 class StaleVersion(AutograderError):

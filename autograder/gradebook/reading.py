@@ -12,12 +12,7 @@ from msgspec.structs import replace
 from autograder.errors import AutograderError
 from autograder.gradebook.database import Database
 from autograder.gradebook.scoring import Graded, Judged, Scheme, final_grade
-from autograder.records.grades import (
-    Change,
-    Grade,
-    RubricEntry,
-    Student,
-)
+from autograder.records.grades import Change, Grade, RubricEntry, Student
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question
 from autograder.records.results import Cell, SubmissionResult
@@ -105,31 +100,31 @@ class Reading:
 
     def _grades(self, where: str, values: tuple[str, ...]) -> list[Grade]:
         rubrics: dict[str, list[RubricEntry]] = defaultdict(list)
-        with self.reading():
+        marks: dict[str, dict[str, Judged]] = defaultdict(dict)
+        with self.reading() as sql:
             for entry in self.rubric():
                 rubrics[entry.question].append(entry)
             late = self.setting("late", LatePolicy) or LatePolicy()
             scheme = Scheme(self.outline(), self.setting("assignment", str) or "", late, rubrics)
-            marked = self._rows(f"SELECT student_id, question, judged FROM marks {where}", *values)
-            students = self._rows(
+            marked = sql.execute(f"SELECT student_id, question, judged FROM marks {where}", values)
+            for student_id, question, judged in marked:
+                marks[student_id][question] = json.decode(judged, type=Judged)
+            students = sql.execute(
                 "SELECT student_id, student, submission, graded, revision FROM students "
                 f"LEFT JOIN results USING (student_id) {where} ORDER BY student_id",
-                *values,
+                values,
             )
-        marks: dict[str, dict[str, Judged]] = defaultdict(dict)
-        for student_id, question, judged in marked:
-            marks[student_id][question] = json.decode(judged, type=Judged)
-        return [
-            final_grade(
-                scheme,
-                json.decode(student, type=Student),
-                submission,
-                msgpack.decode(graded, type=Graded) if graded else None,
-                marks[student_id],
-                revision or 0,
-            )
-            for student_id, student, submission, graded, revision in students
-        ]
+            return [
+                final_grade(
+                    scheme,
+                    json.decode(student, type=Student),
+                    submission,
+                    msgpack.decode(graded, type=Graded) if graded else None,
+                    marks[student_id],
+                    revision or 0,
+                )
+                for student_id, student, submission, graded, revision in students
+            ]
 
     def _question(self, name: str) -> Question:
         for question in self.outline().questions:

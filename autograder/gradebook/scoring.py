@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from autograder.records.grades import Grade, Mark, QuestionGrade, RubricEntry, Student
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question
-from autograder.records.results import QuestionResult, Status, SubmissionResult
+from autograder.records.results import AWAITS_MARKING, QuestionResult, Status, SubmissionResult
 
 NOT_GRADED = "Not graded yet. Run `autograder grade` again."
 OUT_OF_DATE = "The submission or the assignment changed since it was graded. Grade it again."
@@ -41,7 +42,7 @@ class Answer(Struct, frozen=True):
         )
 
 
-class Graded(Struct, frozen=True):
+class Graded(Struct, frozen=True, dict=True):
     result: SubmissionResult  # without its cells
     inputs: Inputs
     digests: dict[str, str]  # of each question's cells
@@ -51,11 +52,12 @@ class Graded(Struct, frozen=True):
         digests = {q.name: _digest_answer(result, q) for q in result.questions}
         return cls(msgspec.structs.replace(result, cells=()), inputs, digests)
 
-    def question(self, name: str) -> QuestionResult | None:
-        return next((q for q in self.result.questions if q.name == name), None)
+    @cached_property
+    def questions(self) -> dict[str, QuestionResult]:
+        return {question.name: question for question in self.result.questions}
 
     def answer(self, name: str) -> Answer:
-        found = self.question(name)
+        found = self.questions.get(name)
         return Answer(
             self.inputs.submission, self.digests.get(name, ""), found.score if found else None
         )
@@ -64,6 +66,9 @@ class Graded(Struct, frozen=True):
 class Judged(Struct, frozen=True):
     mark: Mark = Mark()
     answer: Answer = Answer()
+
+
+UNJUDGED = Judged()
 
 
 class Scheme(Struct, frozen=True):
@@ -96,7 +101,7 @@ def final_grade(
         holds.append(UNKNOWN_LATENESS)
 
     questions = tuple(
-        _question_grade(q, graded, marks.get(q.name, Judged()), scheme.rubrics.get(q.name, ()))
+        _question_grade(q, graded, marks.get(q.name, UNJUDGED), scheme.rubrics.get(q.name, ()))
         for q in outline.questions
     )
     complete = all(q.score is not None for q in questions)
@@ -151,8 +156,10 @@ def _question_grade(
         total = sum(entry.points for entry in chosen) + (question.points if deducting else 0)
         score = round(min(max(total, 0), question.points), 4)
     elif score is None:
-        found = graded.question(question.name)
+        found = graded.questions.get(question.name)
         reason = found.review_reason if found else graded.result.problem
+        if found and found.answer_cells and reason == AWAITS_MARKING:
+            reason = ""  # that goes without saying
     return QuestionGrade(
         name=question.name,
         score=score,

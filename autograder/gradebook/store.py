@@ -8,10 +8,7 @@ from msgspec.structs import replace
 from autograder.gradebook.marking import Marking, StaleVersion
 from autograder.gradebook.reading import FILE_NAME, UnknownRecord
 from autograder.gradebook.scoring import Graded, Inputs
-from autograder.records.grades import (
-    Student,
-    format_points,
-)
+from autograder.records.grades import Student, format_points
 from autograder.records.outline import Outline, Question
 from autograder.records.results import SubmissionResult
 

@@ -55,7 +55,7 @@ class QuestionGrade(Struct, frozen=True, kw_only=True):
     name: str
     score: float | None  # None while it awaits a person
     auto_score: float | None  # what the checks gave
-    review_reason: str = ""  # why it awaits a person
+    review_reason: str = ""  # why it awaits a person, unless it is simply a written answer
     mark: Mark = Mark()
     rubric: tuple[RubricEntry, ...] = ()  # the chosen entries
     # The answer changed after it was marked. The mark is kept, and counts once it is saved again.

@@ -7,6 +7,7 @@ from msgspec import Struct
 Status = Literal["graded", "needs_review", "unreadable", "grader_error"]
 # "skipped": a prerequisite did not pass. "error": the check broke, so a person decides.
 CheckStatus = Literal["passed", "partial", "failed", "skipped", "error"]
+AWAITS_MARKING = "A written answer awaits marking."  # the review reason when nothing is in doubt
 
 
 class Feedback(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
@@ -102,12 +102,12 @@ def metric_spreads(outline: Outline, grades: Sequence[Grade]) -> list[Spread]:
 
 def _every_check(
     outline: Outline, grades: Sequence[Grade]
-) -> list[tuple[Grade, Question, CheckResult]]:
+) -> Iterator[tuple[Grade, Question, CheckResult]]:
     questions = {question.name: question for question in outline.questions}
-    return [
+    return (
         (grade, questions[result.name], check)
         for grade in grades
         for result in grade.result.questions
         if result.name in questions
         for check in result.checks
-    ]
+    )

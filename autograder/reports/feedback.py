@@ -1,6 +1,6 @@
 """One student's feedback page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,11 +22,15 @@ class Section(NamedTuple):
 
 
 def render(outline: Outline, grade: Grade, cells: Sequence[Cell]) -> str:
+    return "".join(pieces(outline, grade, cells))
+
+
+def pieces(outline: Outline, grade: Grade, cells: Sequence[Cell]) -> Iterator[str]:
     """A self-contained page without scripts. Nothing that is for staff only is on it."""
     parts = sections(outline, grade, cells)
     placed = {cell.number for part in parts for cell in part.cells}
     rest = [cell for cell in cells if cell.number not in placed and _worth_showing(cell)]
-    return pages.render("feedback.html", outline=outline, grade=grade, sections=parts, rest=rest)
+    return pages.pieces("feedback.html", outline=outline, grade=grade, sections=parts, rest=rest)
 
 
 def sections(outline: Outline, grade: Grade, cells: Sequence[Cell]) -> list[Section]:

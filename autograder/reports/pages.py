@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -63,4 +64,11 @@ def compile_templates() -> None:
 
 
 def render(template: str, **context: object) -> str:
-    return markup.encodable(_ENVIRONMENT.get_template(template).render(context))
+    return "".join(pieces(template, **context))
+
+
+def pieces(template: str, **context: object) -> Iterator[str]:
+    """A page bit by bit, since one with many figures would take several times its size at once."""
+    stream = _ENVIRONMENT.get_template(template).stream(context)
+    stream.enable_buffering(100)
+    return map(markup.encodable, stream)

@@ -67,16 +67,7 @@ def class_pairs(
 
 def similar_pairs(outline: Outline, results: Iterable[SubmissionResult]) -> list[Pair]:
     """Highest first. `results` is read once and only code is kept, so it may be a generator."""
-    return _rank(outline, map(_own_work, results))
-
-
-def _own_work(result: SubmissionResult) -> Work:
-    cells = (cell for cell in result.cells if cell.kind == "code" and not cell.provided)
-    return Work(result.student_id, tuple((cell.number, cell.source) for cell in cells))
-
-
-def _rank(outline: Outline, works: Iterable[Work]) -> list[Pair]:
-    ordered = sorted(work for work in works if work.cells)
+    ordered = sorted(work for work in map(_own_work, results) if work.cells)
     sizes = np.zeros(len(ordered))  # how much uncommon code each student has
     matches: list[list[int]] = [[] for _ in ordered]  # the part of it that others have too
     holders: dict[int, np.ndarray] = {}
@@ -104,6 +95,11 @@ def _rank(outline: Outline, works: Iterable[Work]) -> list[Pair]:
             if _spans_enough_statements(pair):
                 pairs.append((-score, -overlap[second], first, second, pair))
     return [pair for *_, pair in sorted(pairs)]
+
+
+def _own_work(result: SubmissionResult) -> Work:
+    cells = (cell for cell in result.cells if cell.kind == "code" and not cell.provided)
+    return Work(result.student_id, tuple((cell.number, cell.source) for cell in cells))
 
 
 def _uncommon(outline: Outline, works: Sequence[Work]) -> Iterator[tuple[int, list[int]]]:

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from autograder.classroom import outputs
 from autograder.errors import AutograderError
+from autograder.gradebook.live import LiveGrades
 from autograder.gradebook.store import Gradebook
+from autograder.records.grades import Grade
 
 PAUSE_SECONDS = 2  # the report is the slowest file, so it waits for a pause in the marking
 STOPPED = "The process that writes the files has stopped. Start `autograder review` again."
@@ -29,7 +31,9 @@ class Publisher:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
-            start_new_session=True,  # closing the terminal does not cut it short
+            # Closing the terminal does not cut it short. A new session would do that too, but
+            # Linux shares the CPU equally between sessions, however nice their processes are.
+            process_group=0,
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -56,6 +60,26 @@ class Publisher:
             self.problem = STOPPED
 
 
+class _Files:
+    """After one mark, only that student is read again."""
+
+    def __init__(self, book: Gradebook) -> None:
+        self._book, self._live = book, LiveGrades(book)
+        self._on_pages: dict[str, Grade] = {}
+
+    def grades(self) -> None:
+        outputs.refresh_grades(self._book, self._live.all)
+
+    def pages(self) -> None:
+        grades = self._live.current()
+        changed = (grade for id, grade in grades.items() if grade is not self._on_pages.get(id))
+        outputs.refresh_pages(self._book, changed)
+        self._on_pages = grades
+
+    def report(self) -> None:
+        outputs.refresh_report(self._book, self._live.all)
+
+
 def _serve(folder: Path) -> None:
     """Ends when its input does, so it finishes its work even if the app is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl+C here too
@@ -71,25 +95,25 @@ def _serve(folder: Path) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     with Gradebook(folder) as book:
-        is_last = False
+        files, is_last = _Files(book), False
         while not is_last:
             asked.wait()
             asked.clear()
             is_last = closed.is_set()
-            problems = _attempt(book, outputs.refresh_grades, outputs.refresh_all_feedback)
+            problems = _attempt(files.grades, files.pages)
             if is_last or not asked.wait(PAUSE_SECONDS):
-                problems += _attempt(book, outputs.refresh_report)
+                problems += _attempt(files.report)
             with suppress(OSError):
                 line = " ".join(" ".join(problems[:1]).split())
                 os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
 
 
-def _attempt(book: Gradebook, *steps: Callable[[Gradebook], None]) -> list[str]:
+def _attempt(*steps: Callable[[], None]) -> list[str]:
     """One file that cannot be written (open in Excel, say) does not hold up the others."""
     problems = []
     for step in steps:
         try:
-            step(book)
+            step()
         except (AutograderError, OSError) as error:
             problems.append(str(error))
     return problems

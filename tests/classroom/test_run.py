@@ -30,6 +30,15 @@ def grade(course, command):
     return grade
 
 
+def test_a_question_named_like_a_column_does_not_hide_it(course, grade):
+    *others, bonus = course.outline.questions
+    course.outline = replace(course.outline, questions=(*others, replace(bonus, name="score")))
+    grade({"ana.ipynb": notebook(6)})
+    header, row = (line.split(",") for line in Path("out/grades.csv").read_text().splitlines())
+    assert dict(zip(header, row, strict=True))["score"] == "6"
+    assert header[-1] == "score (question)"
+
+
 def test_grades_csv_keeps_its_contract(course, grade):
     course.failing = {"dee"}
     files = {"ana.ipynb": notebook(6.5), "bo.ipynb": notebook(answer="?"), "cy.ipynb": "{"}

@@ -12,7 +12,7 @@ from werkzeug.test import Client
 from autograder.cli import main
 from autograder.gradebook.store import Gradebook
 from autograder.records.grades import Mark
-from autograder.records.results import QuestionResult, SubmissionResult
+from autograder.records.results import AWAITS_MARKING, QuestionResult, SubmissionResult
 from autograder.review.app import create_app
 from autograder.review.desk import Desk
 from autograder.review.guard import Guard
@@ -90,6 +90,17 @@ def test_names_and_ids_are_hidden_until_asked_for(start):
     app.post("/token/names", data={"show": "yes"})
     for path in paths:
         assert "Generated s0000" in app.get(f"/token/{path}").text, path
+
+
+def test_only_a_doubt_is_shown_under_an_unmarked_answer(start):
+    def with_reason(student_id, reason):
+        result = submission(student_id)
+        *others, written = result.questions
+        return replace(result, questions=(*others, replace(written, review_reason=reason)))
+
+    app = start(with_reason("a", AWAITS_MARKING), with_reason("b", "This may be the answer."))
+    assert AWAITS_MARKING not in app.answer("a") + app.get(f"/token/students/{key('a')}").text
+    assert "This may be the answer." in app.answer("b")
 
 
 def test_identical_and_empty_answers_are_marked_together(start):
