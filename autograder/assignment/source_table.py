@@ -64,7 +64,7 @@ def _header_and_body(path: Path, rows: list[_Line]) -> tuple[Row, list[_Line]]:
     if len(rows) - start < 3:
         raise AssignmentError(f"{path} needs a header and at least two rows.")
     line, header = rows[start]
-    if all(_PLAIN_NUMBER.fullmatch(name) for name in header) and header[:2] != ["0", "1"]:
+    if all(_PLAIN_NUMBER.fullmatch(name) for name in header) and header[:2] != ("0", "1"):
         raise AssignmentError(f"{path}, line {line} holds numbers. Add a header above it.")
     body = [numbered for numbered in rows[start + 1 :] if numbered[1] != header]
     width = max(place for place, name in enumerate(header, 1) if name)

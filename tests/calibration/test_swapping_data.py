@@ -62,6 +62,10 @@ def test_codes_dates_and_sentences_stay_as_they_are(tmp_path):
     assert read(tmp_path, "\n".join(map(";".join, rows))) == rows
 
 
+def test_columns_that_pandas_numbered_are_a_header(tmp_path):
+    assert read(tmp_path, "0,1\n5,6\n7,8\n")[0] == ["0", "1"]
+
+
 def test_numbers_survive_either_convention(tmp_path):
     draw = random.Random(0)
     for _ in range(30):
