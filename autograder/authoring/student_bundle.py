@@ -1,5 +1,6 @@
 """student.zip: the template, its data, its public checks and our wheel, in one folder."""
 
+import ast
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from autograder.assignment.wording import COLAB_SCRIPT
 from autograder.authoring.archives import bundled, zipped
 from autograder.authoring.libraries import libraries
 from autograder.authoring.wheel import wheel, wheel_name
+from autograder.errors import AssignmentError
 from autograder.local import colab
 from autograder.reports.wording import hidden_notice
 
@@ -20,6 +22,8 @@ _SHARED_CHECK_FILES = [PUBLIC_CHECKS.as_posix(), "checks/conftest.py"]
 def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str, bytes]:
     """Each file that comes from the assignment, by its path in the student's folder."""
     checks = {n: path for n, path in assignment.files("checks").items() if n in _SHARED_CHECK_FILES}
+    for path in checks.values():
+        _require_standing_alone(Path(path))
     given = {n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()}
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
@@ -49,3 +53,15 @@ def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
         COLAB_SCRIPT: Path(colab.__file__).read_bytes(),
     }
     return zipped({f"{assignment.name}/{name}": content for name, content in files.items()})
+
+
+def _require_standing_alone(path: Path) -> None:
+    """Grading has all of checks/, so such an import would fail only on students' machines."""
+    for node in ast.parse(path.read_bytes()).body:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            for module in [node.module] if node.module else [alias.name for alias in node.names]:
+                if f"checks/{module}.py" not in _SHARED_CHECK_FILES:
+                    raise AssignmentError(
+                        f"{path}, line {node.lineno} imports {module}, which students do not "
+                        "receive. Move what it needs into that file or checks/conftest.py."
+                    )

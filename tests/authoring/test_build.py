@@ -108,6 +108,16 @@ def test_an_authoring_mistake_stops_the_build(scaffold_copy, file, old, new, sai
     assert said in refusal(scaffold_copy)
 
 
+def test_a_public_check_cannot_import_a_file_that_students_lack(scaffold_copy):
+    (scaffold_copy / "checks/helpers.py").write_text("MOST = 100")
+    replace_in(
+        scaffold_copy / "checks/public.py",
+        "import pytest",
+        "import pytest\nfrom .helpers import MOST",
+    )
+    assert "imports helpers, which students do not receive" in refusal(scaffold_copy)
+
+
 def test_holdout_rows_among_the_data_stop_the_build(scaffold_copy):
     rows = (scaffold_copy / "holdout/trips.csv").read_text().splitlines()
     (scaffold_copy / "data/more.csv").write_text("\n".join(rows[:3]))
