@@ -5,6 +5,7 @@ python benchmarks/compare.py cold overhead    # some parts
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -17,6 +18,7 @@ import psutil
 from tools import BIN, ENVIRONMENT, PROCESSES, Nbgrader, Otter, Ours, finish, save_figures
 from workloads import MILLION_ROWS, SCIKIT_LEARN, SMALL_TORCH, TRAINING, many_cells
 
+import autograder
 from autograder.assignment.load import load_assignment
 from autograder.grading.grader import Grader
 from autograder.records.submission import Submission
@@ -151,6 +153,7 @@ def main():
     parser.add_argument("--students", type=int, help="another class size")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
+    compileall.compile_dir(autograder.__path__[0], quiet=1)  # as pip did for the peers
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:PROCESSES])
     for name in options.parts or PARTS:
         with tempfile.TemporaryDirectory() as folder:

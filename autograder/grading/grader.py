@@ -100,10 +100,13 @@ class Grader:
         """Record the expected values afresh. The solution must earn full marks."""
         job = Job(submission=self.submission_of("solution", solution_draft(self.assignment)))
         graded = self._run_one(job, start_recording(self.assignment))
-        require_full_marks(self.assignment, graded.result)
+        self.judge_solution(graded.result)
         assert graded.recorded
         self._expected = replace(graded.recorded, recording=False)
         return graded.result
+
+    def judge_solution(self, result: SubmissionResult) -> None:
+        require_full_marks(self.assignment, result)
 
     def submission_of(self, name: str, draft: Draft) -> Submission:
         """One of the instructor's own notebooks, ready to be graded."""

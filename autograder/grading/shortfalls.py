@@ -1,5 +1,7 @@
 """Telling an instructor why one of their own notebooks lost points."""
 
+import textwrap
+
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.errors import AssignmentError
@@ -22,6 +24,8 @@ def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None
         for question in result.questions
         if any(check.status != "passed" for check in question.checks)
     ]
+    if any(c.metrics and c.status != "passed" for q in result.questions for c in q.checks):
+        lost.append(f"\nTo find a fair threshold, run: autograder calibrate {assignment.root}")
     if lost:
         raise AssignmentError(f"{assignment.name}: the solution loses points.{''.join(lost)}")
 
@@ -46,4 +50,4 @@ def explain(question: QuestionResult, *, for_staff: bool = True) -> str:
             told = [feedback.summary, feedback.expected, feedback.actual, feedback.hint]
             detail = check.staff_detail if for_staff else ""
             lines.append(f"{check.id}: {detail or ' | '.join(filter(None, told))}")
-    return "\n".join(f"  {line}" for line in lines)
+    return textwrap.indent("\n".join(lines), "  ")

@@ -10,9 +10,10 @@ from autograder.grading.plan import Plan
 from autograder.kernel.bindings import bound_names
 from autograder.kernel.blanks import find_blanks
 from autograder.records.outline import Question
-from autograder.records.results import Cell, CheckResult, QuestionResult
+from autograder.records.results import AWAITS_MARKING, Cell, CheckResult, QuestionResult
 
 _MOST_NOTES = 10
+_CELL_FILE = re.compile(r"(?<=\()\d+\.py, (?=line \d+\)$)")  # as a SyntaxError names its cell
 _LOOKS_LIKE_CODE = re.compile(r"^(?:def \w+\(|[\w.\[\]\"']+ = \S)", re.MULTILINE)
 
 
@@ -20,9 +21,9 @@ def note_errors(cells: Sequence[Cell]) -> None:
     for cell in cells:
         errors = [output for output in cell.outputs if output.get("output_type") == "error"]
         if errors and not cell.problem:
-            name, text = errors[-1].get("ename"), errors[-1].get("evalue")
+            name, text = errors[-1].get("ename"), _CELL_FILE.sub("", str(errors[-1].get("evalue")))
             is_blank = name == "UnfilledBlank"
-            cell.problem = shorten(f"{text}" if is_blank else f"It raised {name}: {text}")
+            cell.problem = shorten(text if is_blank else f"It raised {name}: {text}")
 
 
 def judge_autograded(
@@ -55,7 +56,7 @@ def judge_written(question: Question, plan: Plan) -> QuestionResult:
 
 
 def awaiting_marks(question: Question, answer: tuple[int, ...], doubt: str) -> QuestionResult:
-    reason = doubt or "A written answer awaits marking."
+    reason = doubt or AWAITS_MARKING
     return QuestionResult(name=question.name, score=None, review_reason=reason, answer_cells=answer)
 
 

@@ -2,6 +2,7 @@
 
 import builtins
 import math
+import re
 import traceback
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,9 @@ from autograder.kernel.blanks import BLANK_FUNCTION, UnfilledBlank, make_runnabl
 # A reason is what the door sends back in place of a value: {"error": kind, "detail": text}.
 Reason = dict[str, str]
 _LONGEST_DETAIL = 600
+_CELL_FILE = re.compile(
+    r'\AFile ".*ipykernel_\d+.\d+\.py", '
+)  # as a SyntaxError names its cell
 
 
 @dataclass
@@ -69,6 +73,7 @@ class Progress:
         if isinstance(error, NameError) and (cause := self.why_missing(error.name or "")):
             return cause
         detail = "".join(traceback.format_exception_only(error)).strip()
+        detail = _CELL_FILE.sub("In the cell, ", detail)
         return {"error": kind, "detail": detail[:_LONGEST_DETAIL]}
 
     def _after_cell(self, result: Any) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.load import load_assignment
 from autograder.grading.grader import Grader
-from tests.notebooks import code, grade_cells, solution_cells
+from tests.notebooks import code, edit, grade_cells, solution_cells
 
 HOUSING = Path(__file__).parents[2] / "assignments/california-housing"
 SEED = """
@@ -59,3 +59,14 @@ def test_grades_and_metrics_equal_those_on_a_cold_kernel(warm, tmp_path):
         first, second = (grade_cells(grader, cells, tmp_path) for grader in (warm, cold))
     assert any(check.metrics for question in first.questions for check in question.checks)
     assert replace(first, seconds=0, student_id="") == replace(second, seconds=0, student_id="")
+
+
+def test_a_syntax_error_is_told_without_the_file_that_the_kernel_made_up(warm, tmp_path):
+    cells = solution_cells(warm.assignment)
+    result = grade_cells(warm, edit(cells, "learning_rate = ", "learning_rate = = "), tmp_path)
+    told = [
+        f"{question.notes} {[check.feedback for check in question.checks]}"
+        for question in result.questions
+    ]
+    assert any("In the cell, line" in text and "invalid syntax (line" in text for text in told)
+    assert not any(".py" in text for text in told)
