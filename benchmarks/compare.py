@@ -45,6 +45,13 @@ def median_seconds(action, repeats=3):
     return statistics.median(timed(action)[0] for _ in range(repeats))
 
 
+def own_seconds(workload, folder):
+    """The notebook's code in a plain Python that has run it before. No output is rendered."""
+    cells = [f"{task.name} = {task.answer}\n{task.provided}" for task in workload.tasks]
+    command = [sys.executable, "-c", OWN_COMPUTING, "\n".join([workload.setup, *cells])]
+    return float(subprocess.check_output(command, cwd=folder, env=ENVIRONMENT))
+
+
 def show(title, seconds, target):
     ours, *peers = seconds.values()
     figures = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
@@ -60,7 +67,8 @@ def whole_class(workload, students, target):
             tool.prepare(count)
             seconds[tool.name], scores = timed(tool.grade)
             assert scores == {f"s{n}": workload.score(n) for n in range(count)}, tool.name
-        show(f"{count} submissions, {workload.name}", seconds, target)
+        own = own_seconds(workload, folder / Ours.name / "work")
+        show(f"{count} submissions, {workload.name} ({own:.2f} s of its own)", seconds, target)
 
     return part
 
@@ -90,9 +98,7 @@ def added_time(title, workload, folder, saved_megabytes=0):
         submissions = [Submission(student_id=path.stem, notebook=str(path)) for path in paths]
         graded = [timed(lambda one=one: list(grader.grade([one]))) for one in submissions]
     assert all(result.status == "graded" for _, (result,) in graded)
-    cells = [f"{task.name} = {task.answer}\n{task.provided}" for task in workload.tasks]
-    command = [sys.executable, "-c", OWN_COMPUTING, "\n".join([workload.setup, *cells])]
-    own = float(subprocess.check_output(command, cwd=tool.folder / "work", env=ENVIRONMENT))
+    own = own_seconds(workload, tool.folder / "work")
     total = statistics.median(seconds for seconds, _ in graded)
     print(f"{title}: {total:.3f} s - {own:.3f} s of its own -> {total - own:.3f} s added; ", end="")
     print(f"the command on one: {median_seconds(tool.grade_one):.2f} s", flush=True)

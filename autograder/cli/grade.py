@@ -99,6 +99,8 @@ def _show(summary: "Summary") -> None:
             score = f"{format_points(row.score) or '-'} / {format_points(row.max_score)}"
             auto = f"{format_points(row.auto_score) or '-'} / {format_points(row.auto_max)}"
             part = f"autograded {auto}" if row.auto_max != row.max_score else ""
+            if (row.auto_score or 0) > row.auto_max:
+                part += " with extra credit"
             say(f"{row.student_id:{width}}  {score:>14}  {row.status:12}  {part}".rstrip())
         say()
     section("Notes", summary.notices)

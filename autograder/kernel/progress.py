@@ -14,9 +14,7 @@ from autograder.kernel.blanks import BLANK_FUNCTION, UnfilledBlank, make_runnabl
 # A reason is what the door sends back in place of a value: {"error": kind, "detail": text}.
 Reason = dict[str, str]
 _LONGEST_DETAIL = 600
-_CELL_FILE = re.compile(
-    r'\AFile ".*ipykernel_\d+.\d+\.py", '
-)  # as a SyntaxError names its cell
+_CELL_FILE = re.compile(r'\AFile ".*ipykernel_\d+.\d+\.py", ')  # as a SyntaxError names its cell
 
 
 @dataclass
