@@ -5,6 +5,7 @@ import ctypes
 import os
 import stat
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,32 @@ class DiskUse:
     size: int = 0
     files: int = 0
     hidden: bool = False  # a folder could not be looked into
+
+
+class Family:
+    """A process and its descendants. Make it before there are any."""
+
+    def __init__(self, root: psutil.Process) -> None:
+        self._root = root
+        # psutil's `children` would read every process of the machine each time.
+        self._strangers = set(psutil.pids())
+
+    def members(self) -> list[psutil.Process]:
+        """Empty once the root has ended."""
+        running = set(psutil.pids())
+        self._strangers &= running  # their numbers may be given out again
+        children = defaultdict(list)
+        for pid in running - self._strangers:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                children[process.ppid()].append(process)
+        members = []
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if self._root.status() != psutil.STATUS_ZOMBIE:
+                members.append(self._root)
+        for member in members:
+            members += children.pop(member.pid, [])
+        return members
 
 
 def process_use(processes: Sequence[psutil.Process]) -> ProcessUse:

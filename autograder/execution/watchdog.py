@@ -43,7 +43,8 @@ class Watchdog:
         limits: Limits,
         stop: Callable[[Exception | None], None],
     ) -> None:
-        self._root, self._box, self._limits, self._stop = root, box, limits, stop
+        self._family = usage.Family(root)
+        self._box, self._limits, self._stop = box, limits, stop
         self._step: _Step | None = None
         self._closed = threading.Event()
         self._cpu_reading = self._cpu_in_cells = 0.0
@@ -62,7 +63,7 @@ class Watchdog:
 
     def excess(self) -> str | None:
         """The limit on processes, memory or disk that is passed right now."""
-        processes = self._processes()
+        processes = self._family.members()
         use = usage.process_use(processes)
         return self._excess_in_use(processes, use) or self._excess_on_disk(processes)
 
@@ -77,7 +78,7 @@ class Watchdog:
             while cause is None:
                 if self._closed.wait(_TICK_SECONDS):
                     return
-                if not (processes := self._processes()):
+                if not (processes := self._family.members()):
                     break
                 use = usage.process_use(processes)
                 excess = self._excess_in_use(processes, use)
@@ -87,12 +88,6 @@ class Watchdog:
         except Exception as error:  # nothing may run unwatched
             cause = error
         self._stop(cause)
-
-    def _processes(self) -> list[psutil.Process]:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if self._root.status() != psutil.STATUS_ZOMBIE:
-                return [self._root, *self._root.children(recursive=True)]
-        return []
 
     def _excess_in_use(self, processes: list[psutil.Process], use: usage.ProcessUse) -> str | None:
         limits = self._limits
