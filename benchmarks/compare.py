@@ -1,6 +1,6 @@
 """Times us, nbgrader and Otter on the same work. Run it alone on an idle machine.
 
-python benchmarks/compare.py                  # everything: about half an hour
+python benchmarks/compare.py                  # everything: 30 to 45 minutes
 python benchmarks/compare.py cold overhead    # some parts
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 from tools import BIN, ENVIRONMENT, PROCESSES, Nbgrader, Otter, Ours, finish, save_figures
-from workloads import MILLION_ROWS, SCIKIT_LEARN, SMALL_TORCH, TRAINING, many_cells
+from workloads import DATA, MILLION_ROWS, SCIKIT_LEARN, SMALL_TORCH, many_cells, with_torch
 
 import autograder
 from autograder.assignment.load import load_assignment
@@ -71,6 +71,13 @@ def whole_class(workload, students, target):
         show(f"{count} submissions, {workload.name} ({own:.2f} s of its own)", seconds, target)
 
     return part
+
+
+def training(folder, options):
+    """Machines differ threefold on this loop, so a trial finds how many epochs take 2 s."""
+    seconds_per_epoch = own_seconds(with_torch("trial", epochs=200), DATA.parents[1]) / 200
+    workload = with_torch("training", epochs=round(2 / seconds_per_epoch))
+    whole_class(workload, 40, target=3)(folder, options)
 
 
 def against_otter(title, job):
@@ -146,7 +153,7 @@ PARTS = {
     "large": large,
     "scikit-learn": whole_class(SCIKIT_LEARN, 100, target=10),
     "small-torch": whole_class(SMALL_TORCH, 100, target=10),
-    "training": whole_class(TRAINING, 40, target=3),
+    "training": training,
     "cold": against_otter("One submission from cold", "grade_one"),
     "build": against_otter("Build", "build"),
     "scale": scale,

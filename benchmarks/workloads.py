@@ -91,7 +91,6 @@ SCIKIT_LEARN = Workload(
     (LABEL, RATIO, Task("strength", "1.25", FIT, "error", "error < 90")),
 )
 SMALL_TORCH = with_torch("small-torch", epochs=20)
-TRAINING = with_torch("training", epochs=600)
 
 
 def many_cells(questions):
