@@ -77,7 +77,9 @@ def grade(
     options: Any = {"sandbox": sandbox, "device": device, "jobs_per_gpu": per_gpu}
 
     with ExitStack() as stack:
-        download = stack.enter_context(Download(source, skip=[folder, loaded.root]))
+        download = stack.enter_context(
+            Download(source, skip=[folder, loaded.root], assignment=loaded.root.name)
+        )
         scratch = stack.enter_context(_sole_run(folder, progress))
         book = stack.enter_context(Gradebook(folder, create=True))
         engine = stack.enter_context(ExitStack())

@@ -23,6 +23,7 @@ class Student(Struct, frozen=True, kw_only=True):
     submitted_at: datetime | None = None  # in the late policy's zone, if it states none
     marked_late: bool = False  # by the platform
     due: datetime | None = None  # this student's own due date
+    due_unknown: bool = False  # the platform may have given an extension that the download lacks
 
 
 class RubricEntry(Struct, frozen=True, kw_only=True):

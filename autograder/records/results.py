@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from autograder.records.holds import Hold
+
 Status = Literal["graded", "needs_review", "unreadable", "grader_error"]
 # "skipped": a prerequisite did not pass. "error": the check broke, so a person decides.
 CheckStatus = Literal["passed", "partial", "failed", "skipped", "error"]
@@ -68,6 +70,7 @@ class SubmissionResult(Struct, frozen=True, kw_only=True):
     status: Status
     problem: str = ""  # the cause of `unreadable` or `grader_error`
     questions: tuple[QuestionResult, ...] = ()  # in the outline's order; empty with a problem
+    holds: tuple[Hold, ...] = ()
     cells: tuple[Cell, ...] = ()
     adaptations: tuple[str, ...] = ()  # what the grader changed to run this notebook
     seconds: float = 0

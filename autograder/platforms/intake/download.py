@@ -22,8 +22,12 @@ NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]')
 
 
 class Download:
-    def __init__(self, source: Path, *, skip: Collection[Path] = ()) -> None:
-        """Lists `source`, leaving out the folders in `skip`. Nothing is unpacked yet."""
+    def __init__(self, source: Path, *, skip: Collection[Path] = (), assignment: str = "") -> None:
+        """Lists `source`, leaving out the folders in `skip`. Nothing is unpacked yet.
+
+        `assignment` is the name of the assignment's folder, which nbgrader's layout repeats.
+        """
+        self._assignment = assignment
         self.reader = Reader()
         self.strays: list[FileUse] = []  # the files that are nobody's work
         self.notices: list[str] = []
