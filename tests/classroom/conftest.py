@@ -1,9 +1,10 @@
-"""A stand-in for the grader, so that tests of everything around it need no kernel."""
+"""Stand-ins for the grader and the platforms, so that these tests need no kernel or network."""
 
 import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import keyring
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
@@ -13,6 +14,10 @@ from autograder.cli import main
 from autograder.platforms.api import transport
 from autograder.records.late import LatePolicy
 from autograder.records.results import SubmissionResult
+from tests.classroom.canvas_server import Canvas
+from tests.classroom.moodle_server import Moodle
+from tests.classroom.pushes import files
+from tests.classroom.servers import TOKEN, serving
 from tests.gradebook.records import OUTLINE, result
 from tests.platforms.downloads import TEMPLATE
 
@@ -76,3 +81,43 @@ def command(tmp_path, monkeypatch):
         return done.output
 
     return command
+
+
+@pytest.fixture
+def tokens(monkeypatch):
+    monkeypatch.setenv("CANVAS_TOKEN", TOKEN)
+    monkeypatch.setenv("MOODLE_TOKEN", TOKEN)
+    monkeypatch.setattr(keyring, "get_password", lambda service, host: None)
+
+
+@pytest.fixture
+def canvas(tokens):
+    canvas = Canvas(files())
+    with serving(canvas.app) as canvas.site, serving(canvas.storage) as canvas.storage_site:
+        yield canvas
+
+
+@pytest.fixture
+def moodle(tokens):
+    moodle = Moodle(files())
+    with serving(moodle.app) as moodle.site:
+        yield moodle
+
+
+@pytest.fixture(params=["canvas", "moodle"])
+def platform(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def pull_and_grade(course, command):
+    def pull_and_grade(platform):
+        output = command("pull", platform.address, "--out", "pulled")
+        return output + command("grade", "lab", "pulled", "--out", "out")
+
+    return pull_and_grade
+
+
+@pytest.fixture
+def push(command):
+    return lambda to, status=0: command("push", "out", to.address, "--yes", status=status)
