@@ -1,19 +1,24 @@
 """A grade file for a platform to import, and a zip of feedback pages where it takes one."""
 
+import hashlib
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classroom import outputs
-from autograder.classroom.files import replacing, write_file
+from autograder.classroom.files import replacing, storage_errors, write_file
 from autograder.errors import AutograderError
-from autograder.gradebook.store import FILE_NAME, Gradebook
+from autograder.gradebook.store import Gradebook
 from autograder.platforms import delivery
 from autograder.platforms.bare_sheets import CAVEATS, bare_sheet
 from autograder.platforms.feedback_names import name_in_zip
 from autograder.platforms.matching import read_matches
 from autograder.platforms.sheets import FORMATS, read_sheet
 from autograder.records.grades import Platform
+
+COMMA_SUFFIXES = (".csv", ".txt", "")
+BLACKBOARD_TAB_SUFFIXES = (".xls", ".tsv", ".txt")  # its own ".xls" is tab-separated text
+EXPORT_DIGESTS = "exports.sha256"
 
 
 @dataclass(frozen=True)
@@ -38,10 +43,13 @@ def export(
     folder, out = Path(folder), Path(out)
     if to not in FORMATS:
         raise AutograderError(f"Cannot export to {to!r}. Choose from: {', '.join(FORMATS)}.")
-    inputs = [Path(path) for path in (roster, matches) if path]
-    if out.resolve() in {
-        p.resolve() for p in (*inputs, folder / outputs.GRADES, folder / FILE_NAME)
-    }:
+    tabs = to == "blackboard" and out.suffix.lower() in BLACKBOARD_TAB_SUFFIXES
+    if not tabs and out.suffix.lower() not in COMMA_SUFFIXES:
+        raise AutograderError(
+            f"{to.title()} imports a CSV file, not a {out.suffix} file. "
+            f"Give --out {out.with_suffix('.csv')} instead."
+        )
+    if out.resolve() in {Path(path).resolve() for path in (roster, matches) if path}:
         raise AutograderError(f"Writing {out} would destroy it. Give the export another name.")
 
     with Gradebook(folder) as book:
@@ -57,23 +65,60 @@ def export(
         elif to == "brightspace" and not any(seat.name.strip() for seat in sheet.rows):
             plan.warnings.append("Export the roster with first and last names, to match on them.")
 
-        tabs = to == "blackboard" and out.suffix.lower() in (".xls", ".tsv", ".txt")
+        zip_path = out.with_name(f"{out.stem}-feedback.zip")
+        pages = _feedback_pages(to, plan)
+        _refuse_to_destroy(folder, out)
+        if pages:
+            _refuse_to_destroy(folder, zip_path)
         write_file(out, sheet.filled(plan.entries, tabs))
-        feedback_zip = _write_feedback(book, to, plan, out.with_name(f"{out.stem}-feedback.zip"))
-    return Exported(out, sheet.header[sheet.grade_column], feedback_zip, plan)
+        _remember_export(folder, out)
+        if pages:
+            _write_feedback(book, pages, zip_path)
+            _remember_export(folder, zip_path)
+        elif _is_earlier_export(folder, zip_path):
+            zip_path.unlink()  # it would not fit these grades
+    return Exported(out, sheet.header[sheet.grade_column], zip_path if pages else None, plan)
 
 
-def _write_feedback(
-    book: Gradebook, to: Platform, plan: delivery.Delivery, path: Path
-) -> Path | None:
+def _feedback_pages(to: Platform, plan: delivery.Delivery) -> dict[str, str]:
+    """Student ids, by their page's name in the zip. Warns of those whom a zip cannot reach."""
     names = [(name_in_zip(to, entry), entry) for entry in plan.entries]
     pages = {name: entry.grade.student_id for name, entry in names if name}
-    if not pages:
-        path.unlink(missing_ok=True)  # one from an earlier export would not fit these grades
-        return None
-    if left_out := [entry.seat.label for name, entry in names if not name]:
+    left_out = [entry.seat.label for name, entry in names if not name]
+    if pages and left_out:
         plan.warnings.append(f"The feedback zip cannot reach: {', '.join(left_out)}.")
+    return pages
+
+
+def _write_feedback(book: Gradebook, pages: dict[str, str], path: Path) -> None:
     with replacing(path) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, student_id in pages.items():
             archive.writestr(name, outputs.refresh_feedback(book, student_id).read_bytes())
-    return path
+
+
+def _refuse_to_destroy(folder: Path, path: Path) -> None:
+    is_empty = path.is_file() and path.stat().st_size == 0
+    if path.exists() and not is_empty and not _is_earlier_export(folder, path):
+        raise AutograderError(
+            f"{path} exists and is not an unchanged export of {folder}, so writing it would "
+            "destroy something. Give --out another name, or move that file away."
+        )
+
+
+def _is_earlier_export(folder: Path, path: Path) -> bool:
+    """Goes by content, since a downloaded or edited worksheet looks just like an export."""
+    digests = folder / outputs.PRIVATE / EXPORT_DIGESTS
+    return path.is_file() and digests.exists() and _digest(path) in digests.read_text().split()
+
+
+def _remember_export(folder: Path, path: Path) -> None:
+    digests = folder / outputs.PRIVATE / EXPORT_DIGESTS
+    with storage_errors(digests):
+        digests.parent.mkdir(exist_ok=True)
+        with digests.open("a") as stream:
+            stream.write(f"{_digest(path)}\n")
+
+
+def _digest(path: Path) -> str:
+    with storage_errors(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "--out",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to upload.",
+    help="The CSV file to upload. Only an earlier export of DIR is overwritten.",
 )
 @click.option("--column", help="The roster's column for this assignment, if its title differs.")
 @_delivery.matches_option

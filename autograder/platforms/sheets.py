@@ -88,19 +88,26 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     id_column = table.column("Identifier") or 0
     people = [row for row in table.rows if re.fullmatch(r"\D+\d+", row[id_column])]
     # In any language, the maximum is the same in every row, and the grade comes before it.
-    constant = [
+    possible_maxima = [
         index
         for index in range(2, len(table.header))
-        if len(values := {row[index] for row in people}) == 1 and number(values.pop())
+        if len(values := {row[index] for row in people}) == 1
+        and number(values.pop())
+        and all(not row[index - 1] or number(row[index - 1]) is not None for row in people)
     ]
-    maximum = table.column("Maximum grade") or max(constant, default=None)
-    column = table.column(wanted or "Grade", "Grade")
+    maximum = table.column("Maximum grade") or max(possible_maxima, default=None)
+    column = table.column("Grade")
     if column is None and maximum:
         column = maximum - 1
     if column is None or not people:
         raise AutograderError(
             f"{table.source} is not a Moodle grading worksheet. On the assignment's page, choose "
             '"Download grading worksheet" (turn on "Offline grading worksheet" in its settings).'
+        )
+    if wanted and table.column(wanted) not in (None, column):
+        raise AutograderError(
+            f'Moodle takes grades only from "{table.header[column]}", not from "{wanted}". '
+            "Leave out --column."
         )
     english = table.column("Identifier") is not None
     rows = {}
@@ -186,17 +193,16 @@ def _seat(table: Table, row: Sequence[str], current: str, locked: str) -> Seat |
 def _pick(
     table: Table, columns: dict[int, tuple[str, float | None]], outline: Outline, wanted: str | None
 ) -> int:
-    """The assignment's column, among `columns` with their titles and maxima."""
-    names = {key(wanted)} if wanted else {key(outline.title), key(outline.name)}
-    fitting = [i for i, (title, _) in columns.items() if names & {key(title), key(table.header[i])}]
-    if not fitting and not wanted:
-        # "HW 3: California housing" will do for "California housing", but "Lab 21" not for "Lab 2".
-        holds_name = re.compile("|".join(rf"{name}(?!\d)" for name in names))
-        fitting = [
-            index
-            for index, (title, maximum) in columns.items()
-            if len(columns) == 1 or (holds_name.search(key(title)) and maximum == outline.max_score)
-        ]
+    """The assignment's column, among `columns` with their titles and maxima.
+
+    A title that only holds ours will not do: "Lab 2 quiz" is another assignment than "Lab 2".
+    """
+    if wanted in table.header and (index := table.header.index(wanted)) in columns:
+        return index
+    names = [_words(wanted)] if wanted else [_words(outline.title), _words(outline.name)]
+    fitting = [index for index, (title, _) in columns.items() if _words(title) in names]
+    if wanted and not fitting:
+        fitting = [index for index in columns if _words(table.header[index]) in names]
     if len(fitting) == 1:
         return fitting[0]
     if not columns:
@@ -205,10 +211,18 @@ def _pick(
             "Create the assignment on the platform, then download the file again."
         )
     listed = "".join(f"\n  {table.header[index]}" for index in fitting or columns)
+    how_many = "More than one" if fitting else "No"
     raise AutograderError(
-        f'Which column of {table.source} is "{wanted or outline.title}"? '
-        f"Give one of these with --column:{listed}"
+        f'{how_many} column of {table.source} is called "{wanted or outline.title}". '
+        "If the assignment is missing, create it on the platform and download the file again. "
+        f"If it is one of these, give it with --column:{listed}"
     )
+
+
+def _words(title: str) -> list[str]:
+    """The same for "Lab 2" and "lab2", but not for "Lab 1.2" and "Lab 12"."""
+    parts = [key(part) for part in re.split(r"(\d+)", title)]
+    return [part.lstrip("0") for part in parts if part] or [title]
 
 
 SheetReader = Callable[[Table, Outline, str | None], Sheet]

@@ -12,6 +12,7 @@ from autograder.errors import AutograderError
 
 MAX_TABLE_BYTES = 50 * 2**20
 HEADER_WITHIN_ROWS = 30
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx or .ods, and .xls
 HARMLESS = re.compile(r"-|[+-]?\d+(?:[.,]\d+)?")
 
 
@@ -40,17 +41,7 @@ def key(text: str) -> str:
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
     """`is_header` sees the keys of a row's cells. `wanted` describes such a row."""
-    from bs4.dammit import UnicodeDammit
-
-    if not path.is_file():
-        raise AutograderError(f"{path} does not exist.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise AutograderError(f"{path} is larger than {MAX_TABLE_BYTES // 2**20} MB.")
-    data = path.read_bytes()
-    # In this order, and not by statistics, which take a short UTF-8 file for something else.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if decoded is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise AutograderError(f'{path} is not a text table. Save it as "CSV UTF-8".')
+    decoded = _read_text(path)
     csv.field_size_limit(MAX_TABLE_BYTES)
     for delimiter in ",;\t|":
         text = io.StringIO(decoded.rstrip("\x1a"), newline="")
@@ -61,6 +52,30 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
                 body = [(reader.line_num, row) for row in rows if any(row) and row != header]
                 return _squared(str(path), header, body)
     raise AutograderError(f"{path} has no header row with {wanted}.")
+
+
+def _read_text(path: Path) -> str:
+    """UTF-8, or what a byte-order mark declares: Blackboard's own download is UTF-16."""
+    from bs4.dammit import EncodingDetector
+
+    if not path.is_file():
+        raise AutograderError(f"{path} does not exist.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise AutograderError(f"{path} is larger than {MAX_TABLE_BYTES // 2**20} MB.")
+    data, declared = EncodingDetector.strip_byte_order_mark(path.read_bytes())
+    if data.startswith(WORKBOOK_SIGNATURES):
+        raise AutograderError(f'{path} is a workbook, not a text table. Save it as "CSV UTF-8".')
+    not_utf8 = AutograderError(
+        f"{path} is not UTF-8 text, so the names in it could be misread. "
+        'Use the file as you downloaded it, or save it as "CSV UTF-8".'
+    )
+    try:
+        text = data.decode(declared or "utf-8")
+    except UnicodeDecodeError:
+        raise not_utf8 from None
+    if "\0" in text:
+        raise not_utf8
+    return text
 
 
 def _squared(source: str, header: list[str], body: list[tuple[int, list[str]]]) -> Table:

@@ -244,6 +244,93 @@ def test_an_unclear_column_is_asked_for(grade, export):
     assert list(read_rows("up.csv")[0])[-1] == "Week 3 Final-Grade (9)"
 
 
+def roster_of_one_assignment(platform, title):
+    make_roster, _ = PLATFORMS[platform]
+    header, *rows = make_roster(PEOPLE[:2])
+    header = [cell.replace("Lab 21 (8)", "Notes").replace("Lab 2", title) for cell in header]
+    return [header, *rows]
+
+
+@pytest.mark.parametrize("platform", ["canvas", "blackboard", "brightspace"])
+def test_another_assignments_column_is_not_taken_even_if_it_is_the_only_one(
+    grade, export, platform
+):
+    grade(getattr(downloads, platform)(PEOPLE[:2])[0])
+    for title in ("Midterm exam", "Lab 2 quiz", "Pre-lab 2", "Lab 2.5", "Lab 20"):
+        roster = roster_of_one_assignment(platform, title)
+        assert f"--column:\n  {title}" in export(platform, roster, status=2)
+        assert not list(Path().glob("up*"))
+    assert '2 grade(s) for "Lab 20' in export(platform, roster, "--column", "lab 20")
+    for title in ("LAB2", "lab_02"):
+        assert "2 grade(s)" in export(platform, roster_of_one_assignment(platform, title))
+
+
+def test_titles_with_the_same_digits_are_told_apart(grade, export):
+    grade(downloads.canvas(PEOPLE[:2])[0])
+    roster = canvas_roster(PEOPLE[:2])
+    roster[0][6] = "Lab 2.1 (9)"
+    assert '"Lab 2.1 (9)"' in export("canvas", roster, "--column", "Lab 2.1")
+    roster[0][5] = "Lab 2.1 (8)"
+    assert "More than one" in export("canvas", roster, "--column", "Lab 2.1", status=2)
+    assert '"Lab 2.1 (8)"' in export("canvas", roster, "--column", "Lab 2.1 (8)")
+
+
+def test_grades_go_into_no_other_column_of_a_moodle_worksheet(grade, export):
+    grade(downloads.moodle(PEOPLE[:2])[0])
+    roster = moodle_roster(PEOPLE[:2])
+    assert "only from" in export("moodle", roster, "--column", "Maximum grade", status=2)
+    header = columns("ID,Name,Status,Bewertung,Bestwertung,Zuletzt geändert,Kommentar")
+    export("moodle", [header, ["Teilnehmer/in100", "Ana", "Abgegeben", "", "10,00", "-", "3"]])
+    assert [(row["Bewertung"], row["Zuletzt geändert"]) for row in read_rows("up.csv")] == [
+        ("0.5", "-")
+    ]
+
+
+@pytest.mark.parametrize("name", ["up.xlsx", "up.XLS", "up.tsv", "up.ods", "up.zip"])
+def test_a_name_that_promises_another_format_is_refused(grade, export, name):
+    grade(downloads.canvas(PEOPLE[:2])[0])
+    assert "--out up.csv" in export("canvas", canvas_roster(PEOPLE), out=name, status=2)
+    assert not list(Path().glob("up*"))
+
+
+@pytest.mark.parametrize("name", ["up.csv", "up-feedback.zip"])
+def test_only_an_unchanged_export_is_overwritten(grade, export, name):
+    grade(downloads.moodle(PEOPLE[:2])[0])
+    roster, mine = moodle_roster(PEOPLE[:2]), Path(name)
+    mine.write_bytes(save(roster))
+    assert "move that file" in export("moodle", roster, status=2)
+    assert {path: path.read_bytes() for path in Path().glob("up*")} == {mine: save(roster)}
+
+    mine.unlink()
+    export("moodle", roster)
+    export("moodle", roster[:2])
+    assert moodle_import("up.csv") == {0: 0.5}
+
+    edited = mine.read_bytes() + b"Participant 130"
+    mine.write_bytes(edited)
+    export("moodle", roster, status=2)
+    assert mine.read_bytes() == edited
+
+
+def test_a_stale_feedback_zip_is_removed_only_if_it_is_ours(grade, export):
+    grade(downloads.canvas(PEOPLE[:2])[0])
+    export("canvas", canvas_roster(PEOPLE))
+    export("canvas", canvas_roster([ABSENT]), status=1)
+    assert not Path("up-feedback.zip").exists()
+    Path("up-feedback.zip").write_bytes(b"scans")
+    export("canvas", canvas_roster([ABSENT]), status=1)
+    assert Path("up-feedback.zip").read_bytes() == b"scans"
+
+
+def test_a_roster_that_is_not_utf8_is_refused_with_the_cause(grade, export):
+    grade(downloads.canvas(PEOPLE[:2])[0])
+    for encoding in ("mac_roman", "cp1250", "cp1252", "utf-16-le"):
+        output = export("canvas", save(canvas_roster([ABSENT]), encoding=encoding), status=2)
+        assert all(text in output for text in ("not UTF-8", '"CSV UTF-8"'))
+    workbook = write_zip(Path("book.xlsx"), {"xl/workbook.xml": b""}).read_bytes()
+    assert "is a workbook" in export("canvas", workbook, status=2)
+
+
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_rosters_read_the_same_however_they_were_saved(grade, export, platform):
     make_roster, read_import = PLATFORMS[platform]

@@ -16,9 +16,8 @@ def with_decimal_commas(rows):
 
 SAVED_AS = {
     "utf-8 with a mark": lambda rows: save(rows, encoding="utf-8-sig"),
-    "western windows": lambda rows: save(rows, encoding="cp1252"),
     "unicode text": lambda rows: save(rows, "\t", "utf-16"),
-    "semicolons": lambda rows: save(with_decimal_commas(rows), ";", "cp1252", before="sep=;\r\n"),
+    "semicolons": lambda rows: save(with_decimal_commas(rows), ";", before="sep=;\r\n"),
     "title and empty rows": lambda rows: save(rows, before="Lab 2\r\n,,\r\n", after=",,,\r\n\r\n"),
     "empty columns": lambda rows: save([["", *row, "", ""] for row in rows]),
     "old mac": lambda rows: save(rows).replace(b"\r\n", b"\r"),
