@@ -1,8 +1,10 @@
 """From the files that Gradescope puts in a container to results.json."""
 
 import contextlib
+import hashlib
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from autograder.gradescope.source import Source, last_start_seconds, read_source
 from autograder.gradescope.timed import grade_in_time
 from autograder.grading.shortfalls import explain
 from autograder.platforms import gradescope_results
-from autograder.platforms.gradescope_metadata import Metadata
+from autograder.platforms.gradescope_metadata import Earlier, Metadata
 from autograder.platforms.gradescope_results import Results
 from autograder.platforms.intake.files import BadFile, Reader, list_folder
 from autograder.platforms.intake.handin import Part, Sorter
@@ -30,7 +32,22 @@ _KILLED = (
     "A cell was killed, most likely for using more memory than Gradescope gives. If it runs "
     'under "autograder check", tell the course staff.'
 )
-_UNDATED = "Gradescope's dates could not be read, so no late penalty or attempt limit was applied."
+_UNDATED = (
+    "Gradescope's dates could not be read, so the score has no late penalty yet. "
+    "Tell the course staff."
+)
+_EXTENSION_BY_ID = (
+    "The late penalty may not apply: the extensions file lists students by id, which Gradescope "
+    "does not give the autograder. Ask the course staff to list them by email and regrade."
+)
+_GRADED_OVER_THE_LIMIT = (
+    "This upload is over the daily limit. It was graded all the same, because your last results "
+    "are missing, or the autograder or the due date has changed since."
+)
+_BELOW_EARLIER = (
+    "This upload was over the daily limit, and scores less than the submission before it did. "
+    "The course staff can activate that one and rerun the autograder on it."
+)
 
 
 class Runner:
@@ -40,6 +57,9 @@ class Runner:
         self._settings = self._source.assignment.settings
         self._notices: list[str] = []
         self._metadata = self._read_metadata()
+        self._attempt = ""  # the notice that says which attempt this is
+        self._not_kept: Earlier | None = None  # would have stood, had its results been current
+        self._basis = self._digest_of_basis()
 
     def run(self) -> None:
         """At every moment, results.json says what would be true if we were killed then."""
@@ -71,8 +91,18 @@ class Runner:
             return msgspec.json.decode(text, type=Metadata, strict=False)
         except (OSError, msgspec.DecodeError) as error:
             print(f"submission_metadata.json: {error}")
-            self._notices.append(_UNDATED)
             return None
+
+    def _digest_of_basis(self) -> str:
+        """Changes with the autograder or a due date: with all that a regrade can correct."""
+        if not (self._settings.gradescope.attempts_per_day and self._metadata):
+            return ""
+        digest = hashlib.sha256(msgspec.json.encode(self._metadata.due_dates))
+        for path in sorted((self._root / "source").rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
 
     def _over_the_limit(self) -> Results | None:
         allowed = self._settings.gradescope.attempts_per_day
@@ -80,7 +110,11 @@ class Runner:
             return None
         used, latest = self._metadata.counted_attempts(allowed), self._metadata.latest
         if len(used) < allowed or latest is None:
-            self._notices.append(f"This is attempt {len(used) + 1} of {allowed} in 24 hours.")
+            self._attempt = f"This is attempt {len(used) + 1} of {allowed} in 24 hours."
+            return None
+        if latest.score is None or not self._metadata.can_keep(latest, self._basis):
+            # The earlier files are not in this container, so only this upload can be regraded.
+            self._attempt, self._not_kept = _GRADED_OVER_THE_LIMIT, latest
             return None
         again = (used[0] + timedelta(days=1, minutes=1)).astimezone(
             self._settings.late.zone or used[0].tzinfo
@@ -89,7 +123,9 @@ class Runner:
             f"You have used {allowed} of {allowed} attempts in 24 hours, so your last results "
             f"stand. To have this work graded, submit it again from {again:%d %B, %H:%M %Z}."
         )
-        return gradescope_results.kept(latest.results, latest.score or 0, message)
+        results = gradescope_results.kept(latest.results, latest.score, message)
+        results["extra_data"]["basis"] = latest.notes.get("basis")  # None: it is graded next time
+        return results
 
     def _submission(self, scratch: Path) -> Submission:
         student = Student(student_id="student")
@@ -109,23 +145,40 @@ class Runner:
             return
         assignment, late = self._source.assignment, self._settings.late
         days_late = self._metadata.days_late(late, self._source.extensions) if self._metadata else 0
-        killed = any("(Killed)" in cell.problem for cell in result.cells)
-        notices = [*[_UNFINISHED] * (not finished), *[_KILLED] * killed, *self._notices]
+        counted = gradescope_results.uses_an_attempt(result)
+        notices = list(self._notices)
+        if self._attempt:
+            notices.append(self._attempt if counted else "This uses up none of your attempts.")
         rescale = assignment.foreign.reported_score if assignment.foreign else None
-        self._write(
-            gradescope_results.graded(
-                assignment.outline,
-                result,
-                self._settings.gradescope,
-                late,
-                days_late,
-                notices,
-                rescale,
-            )
+        settings = self._settings.gradescope
+        results = gradescope_results.graded(
+            assignment.outline, result, settings, late, days_late, notices, rescale
         )
-        for question in result.questions if result.cells else ():  # only staff see what is printed
+        for doubt in self._doubts(result, finished):
+            gradescope_results.mark_not_final(results, doubt)
+        if self._not_kept and results["score"] < self._not_kept.score:
+            gradescope_results.mark_not_final(results, _BELOW_EARLIER, settings.hidden_checks)
+        if counted:
+            results["extra_data"]["basis"] = self._basis
+        self._write(results)
+        for hold in result.holds:  # only staff see what is printed
+            print(f"Not final: {hold.cause}")
+        for question in result.questions if result.cells else ():
             if told := explain(question):
                 print(f"{question.name}:\n{told}")
+
+    def _doubts(self, result: SubmissionResult, finished: bool) -> Iterator[str]:
+        """What keeps the score from being final, apart from the result's own holds."""
+        if not finished:
+            yield _UNFINISHED
+        if any("(Killed)" in cell.problem for cell in result.cells):
+            yield _KILLED
+        late = self._settings.late
+        if late.percent_per_day:
+            if self._metadata is None:
+                yield _UNDATED
+            elif self._metadata.may_have_extension(late, self._source.extensions):
+                yield _EXTENSION_BY_ID
 
     def _write(self, results: Results) -> None:
         results["execution_time"] = round(time.monotonic() - self._began)

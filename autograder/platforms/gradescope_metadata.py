@@ -1,7 +1,7 @@
 """Gradescope's submission_metadata.json: when work came, when it was due, and what came before."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from autograder.records.grades import Student
 from autograder.records.late import LatePolicy
 
 _DAY = timedelta(days=1)
+_LONGEST_QUEUE = timedelta(hours=1)
 
 
 class _Dates(Struct):
@@ -30,6 +31,11 @@ class Earlier(Struct):
     score: float | None = None
     autograder_error: bool | None = None
     results: dict[str, Any] | None = None  # only the latest has them
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What its results hand on to the next submission."""
+        return (self.results or {}).get("extra_data") or {}
 
 
 class Metadata(Struct):
@@ -55,18 +61,43 @@ class Metadata(Struct):
         extended, _ = apply_extensions(members, extensions)
         return min(policy.days_late(self.created_at, one.due) for one in members + extended)
 
+    def may_have_extension(self, policy: LatePolicy, extensions: Sequence[Extension]) -> bool:
+        """Whether a row that would lessen the penalty gives an id, where Gradescope gives none."""
+        if all(user.sid for user in self.users or [_User()]):
+            return False
+        days_late = self.days_late(policy, extensions)
+        return any(
+            policy.days_late(self.created_at, row.due) < days_late
+            for row in extensions
+            if row.due and "@" not in row.who and " " not in row.who
+        )
+
+    @property
+    def due_dates(self) -> list[datetime | None]:
+        """The assignment's, then each member's own."""
+        dates = [self.assignment, *(user.assignment for user in self.users or ())]
+        return [each.due_date if each else None for each in dates]
+
     @property
     def latest(self) -> Earlier | None:
+        """The last submission before this one that has a score."""
         return self._earlier[-1] if self._earlier else None
+
+    def can_keep(self, earlier: Earlier, basis: str) -> bool:
+        """Whether its results are what it would earn now. `basis` sums up what decides that."""
+        if earlier.notes:
+            return earlier.notes.get("basis") == basis
+        # Without its notes, a 0 may mean "not graded", and a rerun may be meant to correct it.
+        is_rerun = datetime.now(UTC) - self.created_at > _LONGEST_QUEUE
+        return bool(earlier.score) and not is_rerun
 
     @property
     def free_attempts(self) -> list[str]:
         """Times of submissions that were not graded. Each result hands the list to the next."""
         free: set[str] = set()
         for earlier in self._earlier:
-            noted = (earlier.results or {}).get("extra_data") or {}
-            free.update(noted.get("free", ()))
-            if noted.get("counted") is False:
+            free.update(earlier.notes.get("free", ()))
+            if earlier.notes.get("counted") is False:
                 free.add(earlier.submission_time.isoformat())
         return sorted(free)
 
@@ -82,11 +113,9 @@ class Metadata(Struct):
     @property
     def _earlier(self) -> list[Earlier]:
         # A rerun of an old submission may also list later ones.
-        listed = self.previous_submissions or ()
-        sound = (
-            e for e in listed if e.submission_time < self.created_at and not e.autograder_error
-        )
-        return sorted(sound, key=lambda earlier: earlier.submission_time)
+        before = [e for e in self.previous_submissions or () if e.submission_time < self.created_at]
+        scored = [e for e in before if e.score is not None and not e.autograder_error]
+        return sorted(scored, key=lambda earlier: earlier.submission_time)
 
 
 def _within_a_day(times: Sequence[datetime], now: datetime) -> list[datetime]:

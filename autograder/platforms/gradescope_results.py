@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from autograder.records.gradescope import GradescopeSettings
+from autograder.records.gradescope import GradescopeSettings, Visibility
+from autograder.records.holds import Hold, HoldKind
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question
 from autograder.records.results import CheckResult, QuestionResult, SubmissionResult
@@ -16,11 +17,43 @@ OUR_FAILURE = (
     "Submit again, and tell the course staff if it happens again."
 )
 _FOR_STAFF = "Ask the course staff to look at it."
+_NOT_FINAL = "This score is not final"
+# A hold's own cause is for staff, and can tell of hidden checks.
+_HOLD_ADVICE: dict[HoldKind, str] = {
+    "other_assignment": (
+        "This does not look like an answer to this assignment. Submit the right notebook. "
+        "If this is the right one, tell the course staff."
+    ),
+    "solution_fails": (
+        "A test does not work in this autograder, which is not your fault. "
+        "Tell the course staff, who can mend it and regrade."
+    ),
+    "missing_file": (
+        "A file that you must write was not handed in. "
+        "Submit again with every file that the assignment asks for."
+    ),
+    "machine": (
+        "The grading machine had trouble, which is not your fault. "
+        "Submit again, and tell the course staff if it happens again."
+    ),
+}
+_USES_NO_ATTEMPT: tuple[HoldKind, ...] = ("machine", "other_assignment")
 
 
 def not_graded(message: str = OUR_FAILURE) -> Results:
     """Gradescope has no way to give no score. This uses up none of the day's attempts."""
-    return _results(0, [f"NOT GRADED. {message}"], [], counted=False)
+    return _results(0, [f"NOT GRADED. {message}"], [_review_test(message)], counted=False)
+
+
+def mark_not_final(results: Results, message: str, visibility: Visibility = "visible") -> None:
+    """Adds a test without points that says why, and that staff can find by its tag."""
+    results["tests"].append(_review_test(message, visibility))
+    if visibility == "visible":
+        results["output"] = f"NOT FINAL. {message}\n{results['output']}"
+
+
+def uses_an_attempt(result: SubmissionResult) -> bool:
+    return not any(hold.kind in _USES_NO_ATTEMPT for hold in result.holds)
 
 
 def graded(
@@ -48,8 +81,14 @@ def graded(
         days = f"{days_late} day{'' if days_late == 1 else 's'}"
         lines.append(f"This submission is {days} late, so it loses {share:g}% of its points.")
     score = round(earned - late.penalty(earned, days_late), 4)
-    results = _results(score, [*lines, *result.adaptations], tests, counted=True)
-    if ranked := [pair for pair in autograded if pair[0].name in settings.leaderboard]:
+    counted = uses_an_attempt(result)
+    results = _results(score, [*lines, *result.adaptations], tests, counted)
+    shown = {hold.kind for hold in result.holds if not _tells_of_hidden_checks(hold, result)}
+    for kind in sorted({hold.kind for hold in result.holds}):
+        visibility = "visible" if kind in shown else settings.hidden_checks
+        mark_not_final(results, _HOLD_ADVICE[kind], visibility)
+    ranked = [pair for pair in autograded if pair[0].name in settings.leaderboard]
+    if ranked and counted:  # or the holdout's metric could be had without using an attempt
         results["leaderboard"] = [entry for pair in ranked for entry in _entries(*pair)]
     return results
 
@@ -61,6 +100,24 @@ def kept(earlier: Results | None, score: float, message: str) -> Results:
     tests = (earlier or {}).get("tests") or [stand_in]
     results = _results(score, [f"NOT GRADED. {message}"], tests, counted=False)
     return results | {"leaderboard": (earlier or {}).get("leaderboard") or []}
+
+
+def _review_test(message: str, visibility: Visibility = "visible") -> Results:
+    return {
+        "name": _NOT_FINAL,
+        "status": "failed",
+        "output": message,
+        "visibility": visibility,
+        "tags": ["needs_review"],
+    }
+
+
+def _tells_of_hidden_checks(hold: Hold, result: SubmissionResult) -> bool:
+    """Whether it can only be about points that were lost on a hidden check."""
+    if hold.kind != "solution_fails":
+        return False
+    concerned = [q for q in result.questions if hold.question in ("", q.name)]
+    return all(c.hidden or c.status == "passed" for q in concerned for c in q.checks)
 
 
 def _results(score: float, lines: Sequence[str], tests: list[Any], counted: bool) -> Results:

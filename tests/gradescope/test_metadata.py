@@ -38,6 +38,22 @@ def test_the_extensions_file_counts():
     assert read(users=[user()]).days_late(LatePolicy(), [extension]) == 2
 
 
+@pytest.mark.parametrize(
+    ("who", "hours", "sid", "doubt"),
+    [
+        ("4711", 1, None, True),
+        ("4711", 1, "4712", False),
+        ("4711", 49, None, False),  # it would spare no day
+        ("other@example.edu", 1, None, False),
+        ("Another Name", 1, None, False),
+    ],
+)
+def test_an_extension_by_id_may_be_anyones_where_gradescope_gives_no_id(who, hours, sid, doubt):
+    extension = Extension(who, "", NOW - timedelta(hours=hours), None)
+    metadata = read(users=[user() | {"sid": sid}])
+    assert metadata.may_have_extension(LatePolicy(), [extension]) == doubt
+
+
 def earlier(hours, **more):
     return {"submission_time": ago(hours), "score": 1.0, **more}
 
@@ -51,6 +67,7 @@ def noted(**extra_data):
     [
         ([earlier(1), earlier(25), earlier(3)], 2),
         ([earlier(2, autograder_error=True), earlier(-5)], 0),
+        ([earlier(2), earlier(1, score=None)], 1),
         ([earlier(3), earlier(2), earlier(1, **noted(counted=False, free=[ago(3)]))], 1),
         ([earlier(30), earlier(29), earlier(20)], 0),  # the third was itself refused
     ],

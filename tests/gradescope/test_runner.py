@@ -1,14 +1,22 @@
 import contextlib
 import shutil
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from autograder.gradescope import runner as runner_module
 from autograder.gradescope.runner import Runner
 from autograder.local.submit import submit
+from autograder.records.holds import Hold
+from autograder.records.results import CheckResult, Metric, QuestionResult, SubmissionResult
 from tests.gradescope.container import scored, seen_by_student
 from tests.local.small_course import sample_cells, unpack
 from tests.notebooks import code, edit, insert_after, save
+
+
+def needs_review(results):
+    return any("needs_review" in test["tags"] for test in results["tests"])
 
 
 def test_a_late_zip_from_submit(container, tmp_path):
@@ -59,7 +67,8 @@ def test_finished_questions_keep_their_hidden_points_when_time_is_short(containe
     results = container.run(module="tests.gradescope.short_of_time")
     assert scored(results) == [1, 2, 0, 0, 0]
     assert "GRADING DID NOT FINISH" in results["output"]
-    assert all(test["output"].startswith("Not graded") for test in results["tests"][2:])
+    assert all(test["output"].startswith("Not graded") for test in results["tests"][2:5])
+    assert needs_review(results)
 
 
 def test_results_so_far_outlast_a_kill(container):
@@ -91,6 +100,7 @@ def test_nothing_to_grade(container, files, cause):
     assert results["output"].startswith("NOT GRADED")
     assert cause in results["output"]
     assert (results["score"], results["extra_data"]["counted"]) == (0, False)
+    assert needs_review(results)
 
 
 def test_a_truncated_notebook(container):
@@ -106,18 +116,136 @@ def test_our_failure_is_called_ours(container):
     assert "not your fault" in container.results()["output"]
 
 
-def test_an_attempt_too_many_keeps_the_last_results(container):
-    container.hand_in(sample_cells())
+FIRST, SECOND, THIRD = (f"2026-03-01T{hour}:00:00-08:00" for hour in ("08", "09", "10"))
+
+
+def previous(time, results):
+    return {"submission_time": time, "score": str(results["score"]), "results": results}
+
+
+def test_an_attempt_too_many_keeps_the_last_results_until_the_autograder_changes(container):
     container.configure(gradescope={"attempts_per_day": 1})
-    tests = [{"name": "Near", "score": 7, "visibility": "after_published"}]
-    last = {"submission_time": "2027-03-01T08:00:00.000000-08:00", "score": "7.0"}
-    container.describe(
-        "2027-03-01T09:00:00-08:00", previous_submissions=[last | {"results": {"tests": tests}}]
-    )
-    Runner(container.root).run()
-    results = container.results()
-    assert (results["score"], results["tests"]) == (7, tests)
-    assert "submit it again from 02 March, 08:01 UTC-08:00" in results["output"]
+    container.hand_in(sample_cells())
+    container.describe(FIRST)
+    first = container.run()
+    container.describe(SECOND, previous_submissions=[previous(FIRST, first)])
+    second = container.run()
+    assert (second["score"], second["tests"]) == (first["score"], first["tests"])
+    assert "submit it again from 02 March, 08:01 UTC-08:00" in second["output"]
+
+    hidden = container.root / "source/assignment/checks/hidden.py"
+    hidden.write_text(hidden.read_text() + "\n# mended\n")
+    regraded = container.run()
+    assert "graded all the same" in regraded["output"]
+    assert "Public checks" in regraded["output"]
+    assert not needs_review(regraded)
+
+
+@pytest.fixture
+def run_with(container, monkeypatch):
+    """Runs the runner on a result in which one public and one hidden check give these scores."""
+    container.hand_in(sample_cells())
+    container.configure(gradescope={"attempts_per_day": 1, "leaderboard": ["guess"]})
+    container.describe(FIRST)
+
+    def check(score, hidden):
+        return CheckResult(
+            id="c",
+            title="A check",
+            hidden=hidden,
+            points=1,
+            score=score,
+            status="passed" if score else "failed",
+            metrics=(Metric("distance", 2, 0, 9, False),),
+        )
+
+    def run_with(*holds, public=1, hidden=1):
+        guess = QuestionResult(name="guess", score=0, checks=(check(public, 0), check(hidden, 1)))
+        questions = (QuestionResult(name="double", score=0), guess)
+        result = SubmissionResult(student_id="", status="graded", questions=questions, holds=holds)
+        monkeypatch.setattr(runner_module, "grade_in_time", lambda *given: given[-1](result, True))
+        Runner(container.root).run()
+        return container.results()
+
+    return run_with
+
+
+def test_kept_results_are_handed_on_but_not_past_a_new_due_date(container, run_with):
+    first = previous(FIRST, run_with(hidden=0))
+    container.describe(SECOND, previous_submissions=[first])
+    history = [first | {"results": None}, previous(SECOND, run_with())]
+    container.describe(THIRD, previous_submissions=history)
+    assert run_with()["score"] == 1
+    extended = [{"assignment": {"due_date": "2027-04-01T00:00:00-08:00"}}]
+    container.describe(THIRD, previous_submissions=history, users=extended)
+    assert run_with()["score"] == 2
+
+
+def test_a_regrade_that_lowers_a_kept_score_goes_to_staff_and_leaks_nothing(container, run_with):
+    released = {"score": 2, "extra_data": {"format": 1, "counted": True, "free": []}}
+    container.describe(SECOND, previous_submissions=[previous(FIRST, released)])
+    same, lower = run_with(), run_with(hidden=0)
+    assert (needs_review(same), needs_review(lower)) == (False, True)
+    assert seen_by_student(same) == seen_by_student(lower)
+
+
+@pytest.mark.parametrize(
+    ("scores", "minutes_ago", "score"),
+    [
+        ([None], 0, 2),
+        ([1.5, None], 0, 1.5),
+        ([0, None], 0, 2),  # that 0 may have meant "not graded"
+        ([1.5, None], 600, 2),  # a rerun
+    ],
+)
+def test_an_earlier_submission_without_a_score_is_never_a_zero(
+    container, run_with, scores, minutes_ago, score
+):
+    created = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+    history = [
+        {"submission_time": (created - timedelta(hours=5 - n)).isoformat(), "score": earlier}
+        for n, earlier in enumerate(scores)
+    ]
+    container.describe(created.isoformat(), previous_submissions=history)
+    assert run_with()["score"] == score
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice", "counted"),
+    [
+        ("machine", "Submit again", False),
+        ("other_assignment", "Submit the right notebook", False),
+        ("missing_file", "every file", True),
+        ("solution_fails", "Tell the course staff", True),
+    ],
+)
+def test_a_held_result_says_that_it_is_not_final(
+    container, run_with, capsys, kind, advice, counted
+):
+    results = run_with(Hold(kind=kind, cause="SECRET failed.", question="guess"), public=0)
+    assert results["output"].startswith("NOT FINAL")
+    assert advice in results["output"]
+    assert needs_review(results)
+    assert "SECRET" not in str(results)
+    assert "SECRET" in capsys.readouterr().out
+    assert ("leaderboard" in results) == counted
+    container.describe(SECOND, previous_submissions=[previous(FIRST, results)])
+    assert ("attempt 1 of 1" in run_with()["output"]) != counted
+
+
+def test_a_hold_on_a_hidden_check_waits_with_the_hidden_checks(run_with):
+    held = run_with(Hold(kind="solution_fails", cause="It fails.", question="guess"), hidden=0)
+    assert needs_review(held)
+    assert seen_by_student(held) == seen_by_student(run_with())
+
+
+def test_a_score_is_not_final_under_a_late_policy_without_the_dates(container, run_with):
+    container.describe("yesterday")
+    assert not needs_review(run_with())
+    container.configure(late={"percent_per_day": 10})
+    results = run_with()
+    assert results["output"].startswith("NOT FINAL. Gradescope's dates could not be read")
+    assert needs_review(results)
 
 
 @pytest.mark.slow
