@@ -12,6 +12,7 @@ from autograder.platforms.api.remote import Parcel, RemoteAssignment
 from autograder.platforms.api.transport import pause
 from autograder.platforms.delivery import Delivery, Entry, plan
 from autograder.platforms.matching import read_matches
+from autograder.records.late import LatePolicy
 
 ROUNDS = 4
 
@@ -47,6 +48,7 @@ def push(
             book.grades(), seats, remote.platform, remote.maximum, matches=given, scale=scale
         )
         delivery.warnings += warnings
+        remote.amend(delivery, book.setting("late", LatePolicy) or LatePolicy())
         changes = [entry for entry in delivery.entries if not remote.has_arrived(entry)]
         summary = PushSummary(remote.title, delivery, changes)
         if confirm(summary) and changes:

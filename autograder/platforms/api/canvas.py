@@ -22,9 +22,10 @@ from autograder.platforms.api.transport import (
     pause,
     same_site,
 )
-from autograder.platforms.delivery import OUR_COMMENT, Entry
+from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry
 from autograder.platforms.matching import Seat
 from autograder.records.grades import Platform, Student, format_points
+from autograder.records.late import LatePolicy
 
 JOB_SECONDS = 15 * 60
 LOOKS_FOR_A_LOST_JOB = 6
@@ -93,6 +94,9 @@ class CanvasAssignment:
 
     def seats(self) -> list[Seat]:
         return [_seat(each) for each in self._read("user", "submission_comments")]
+
+    def amend(self, delivery: Delivery, late: LatePolicy) -> None:
+        pass
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and entry.has_comment

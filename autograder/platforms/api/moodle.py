@@ -9,9 +9,10 @@ import requests
 from autograder.errors import AutograderError
 from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
 from autograder.platforms.api.transport import Refused, Session, Unanswered, same_site
-from autograder.platforms.delivery import Entry, with_our_comment
+from autograder.platforms.delivery import Delivery, Entry, with_our_comment
 from autograder.platforms.matching import Seat
 from autograder.records.grades import Platform, Student, format_points
+from autograder.records.late import LatePolicy
 
 BATCH = 25  # PHP drops form fields past its first 1,000
 FEEDBACK_NAME = "feedback.html"
@@ -116,6 +117,9 @@ class MoodleAssignment:
                 )
             )
         return seats
+
+    def amend(self, delivery: Delivery, late: LatePolicy) -> None:
+        pass
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and (entry.has_comment or "comments" not in self._feedback_types)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
-from autograder.platforms.delivery import Entry
+from autograder.platforms.delivery import Delivery, Entry
 from autograder.platforms.matching import Seat
 from autograder.records.grades import Platform, Student
+from autograder.records.late import LatePolicy
 
 
 class RemoteFile(NamedTuple):
@@ -39,6 +40,9 @@ class RemoteAssignment(Protocol):
 
     def seats(self) -> list[Seat]:
         """Everyone, with the grade and the comment that they have at this moment."""
+
+    def amend(self, delivery: Delivery, late: LatePolicy) -> None:
+        """Before the first write, withhold what the platform's settings would turn wrong."""
 
     def has_arrived(self, entry: Entry) -> bool: ...
 
