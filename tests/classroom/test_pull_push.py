@@ -95,7 +95,7 @@ def test_a_platform_that_stays_down_or_refuses_the_token(platform, command, monk
         return command("pull", platform.address, "--out", "pulled", status=2)
 
     monkeypatch.setattr(transport, "ATTEMPTS", 3)
-    platform.faults["course"] = platform.faults["mod_assign_get_assignments"] = [429] * 3
+    platform.faults["assignment"] = platform.faults["mod_assign_get_assignments"] = [429] * 3
     assert "failed 3 times" in pull()
     for token, message in [("wrong", "does not accept the token"), ("", "keyring set")]:
         monkeypatch.setenv("CANVAS_TOKEN", token)

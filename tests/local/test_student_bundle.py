@@ -44,7 +44,7 @@ def test_the_wheel_asks_for_nothing_heavy_and_never_for_itself():
     assert not any("autograder" in requirement.name for requirement in required)
     base = {requirement.name for requirement in required if not requirement.marker}
     assert "pytest" in base
-    assert not base & {"flask", "waitress", "canvasapi", "requests", "torch", "jupyterlab"}
+    assert not base & {"flask", "waitress", "requests", "torch", "jupyterlab"}
 
 
 def test_libraries_are_found_from_imports(scaffold_copy):

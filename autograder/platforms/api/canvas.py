@@ -1,27 +1,27 @@
-"""An assignment on Canvas, through canvasapi."""
+"""An assignment on Canvas."""
 
-import logging
 import time
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime
-from typing import IO, Any
-from urllib.parse import urljoin
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import IO
 
-import requests
-from canvasapi import Canvas, exceptions
+from msgspec import UNSET
 
-from autograder.errors import AutograderError
-from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
-from autograder.platforms.api.transport import (
-    Refused,
-    Session,
-    Unanswered,
-    Unavailable,
-    pause,
-    same_site,
+from autograder.platforms.api import canvas_rules as rules
+from autograder.platforms.api.canvas_client import (
+    AssignmentSettings,
+    CanvasClient,
+    CanvasSubmission,
+    CourseLatePolicy,
+    EffectiveDueDate,
+    Identified,
+    Job,
+    NotFound,
+    User,
 )
+from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
+from autograder.platforms.api.transport import Refused, Unanswered, Unavailable, pause
 from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry
 from autograder.platforms.matching import Seat
 from autograder.records.grades import Platform, Student, format_points
@@ -29,82 +29,100 @@ from autograder.records.late import LatePolicy
 
 JOB_SECONDS = 15 * 60
 LOOKS_FOR_A_LOST_JOB = 6
-
-# Its debug log holds the end of the token, and download links that need no login.
-logging.getLogger("canvasapi").setLevel(logging.WARNING)
+TYPES_WITH_A_SCHEME = ("letter_grade", "gpa_scale")
 
 
 class CanvasAssignment:
     platform: Platform = "canvas"
 
     def __init__(self, site: str, token: str, course_id: int, assignment_id: int) -> None:
-        self._site, self._token, self._session = site, token, Session()
-        self._path = f"{site}/api/v1/courses/{course_id}/assignments/{assignment_id}"
-        with warnings.catch_warnings(action="ignore"):  # about http, which only loopback may use
-            canvas = Canvas(site, token)
-        # canvasapi has no timeouts or retries, and no public way to add them.
-        canvas._Canvas__requester._session = self._session
-        with self._explained():
-            course = canvas.get_course(course_id)
-            self._assignment = course.get_assignment(assignment_id, override_assignment_dates=False)
-        self.title: str = self._assignment.name
-        self.maximum: float | None = self._assignment.points_possible
-        self._latest: dict[str, Any] = {}
+        self._client = CanvasClient(site, token)
+        self._id, self._course = assignment_id, f"courses/{course_id}"
+        self._path = f"{self._course}/assignments/{assignment_id}"
+        query = {"override_assignment_dates": "false"}
+        self._settings = self._client.get(self._path, AssignmentSettings, query)
+        self.title: str = self._settings.name
+        self.maximum: float | None = self._settings.points_possible
+        # These are by user id.
+        self._latest: dict[str, CanvasSubmission] = {}
+        self._when_planned: dict[str, CanvasSubmission] = {}
+        self._groups: dict[str, list[str]] = {}  # everyone whom a score for this user reaches
 
     def close(self) -> None:
-        self._session.close()
+        self._client.close()
 
     def submissions(self) -> list[RemoteSubmission]:
+        self._read("user", "group")
         found = []
-        for each in self._read("user", "group"):
-            if not each.get("submitted_at"):
+        for user_id, each in self._latest.items():
+            if not each.submitted_at:
                 continue
-            files = each["attachments"]
-            due = each.get("cached_due_date")
-            extended = due and due != getattr(self._assignment, "due_at", None)
             student = Student(
-                student_id=str(each["user_id"]),
-                name=(each.get("user") or {}).get("name") or "",
+                student_id=user_id,
+                name=(each.user or User()).name or "",
                 platform="canvas",
-                group=str((each.get("group") or {}).get("id") or ""),
-                attempt=str(files[0]["id"]) if files else "",
-                submitted_at=datetime.fromisoformat(each["submitted_at"]),
-                marked_late=bool(each.get("late")),
-                due=datetime.fromisoformat(each["cached_due_date"]) if extended else None,
+                group=str((each.group or Identified()).id or ""),
+                attempt=each.file_ids[0] if each.file_ids else "",
+                submitted_at=each.submitted_at,
+                marked_late=each.late,
+                due=self._own_due_date(each),
             )
-            listed = [RemoteFile(f["display_name"], f["size"], f.get("url") or "") for f in files]
-            found.append(RemoteSubmission(student, listed))
+            files = [RemoteFile(f.display_name, f.size or 0, f.url or "") for f in each.attachments]
+            found.append(RemoteSubmission(student, files))
         return found
 
     def download(self, file: RemoteFile, target: IO[bytes]) -> None:
         if not file.url:
             raise Refused("Canvas has locked it")
-        status = self._session.download("GET", file.url, target, headers=self._login(file.url))
-        if status != 200:
-            raise Refused(f"status {status}")
+        self._client.download(file.url, target)
 
     def warnings(self) -> list[str]:
-        if not getattr(self._assignment, "published", True):
-            raise AutograderError(f'"{self.title}" is not published, so Canvas takes no grades.')
-        if getattr(self._assignment, "grading_type", "") in ("pass_fail", "not_graded"):
-            raise AutograderError(f'Set "{self.title}" to display its grade as points.')
-        if any(getattr(each, "points_deducted", 0) for each in self._latest.values()):
-            return ["Canvas takes its own late penalty from these scores, on top of any of ours."]
+        rules.refuse_unfit_assignment(self._settings)
         return []
 
     def seats(self) -> list[Seat]:
-        return [_seat(each) for each in self._read("user", "submission_comments")]
+        self._read("user", "submission_comments")
+        return [self._seat(each) for each in self._latest.values()]
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
-        pass
+        self._when_planned = self._latest
+        settings = self._settings
+        shares_scores = (
+            settings.group_category_id and not settings.grade_group_students_individually
+        )
+        if shares_scores:
+            rules.add_partners(delivery)
+
+        canvas_deducts = self._deducts_for_lateness()
+        both_deduct = canvas_deducts and late.percent_per_day > 0
+        reasons = {
+            entry.seat: rules.why_withheld(entry, self._latest[entry.seat.id], both_deduct)
+            for entry in delivery.entries
+        }
+        rules.withhold(delivery, reasons)
+        if shares_scores:
+            rules.withhold(delivery, self._group_conflicts(delivery.entries))
+
+        late_count = sum(self._latest[entry.seat.id].late for entry in delivery.entries)
+        if canvas_deducts and late_count:
+            delivery.warnings.append(
+                f"Canvas applies the course's late policy to {late_count} of these scores."
+            )
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and entry.has_comment
 
     def send(self, parcels: Sequence[Parcel], *, singly: bool) -> Iterator[tuple[Seat, str]]:
+        seats = self._seats_by_id()  # the question whether to send may have waited for long
         # The bulk job carries only scores. It runs later, so a lost reply could double a comment.
-        unscored = [parcel.entry for parcel in parcels if not parcel.entry.has_score]
-        seats = {} if singly or not unscored else self._score_in_bulk(unscored)
+        # It also takes a score such as 4 for the name of a grade, where the scheme has one.
+        if not singly and self._settings.grading_type not in TYPES_WITH_A_SCHEME:
+            unscored = [
+                parcel.entry
+                for parcel in parcels
+                if not parcel.entry.has_score and not self._changed_meanwhile(parcel.entry)
+            ]
+            seats = self._score_in_bulk(unscored) if unscored else seats
         for parcel in parcels:
             entry = parcel.entry._replace(seat=seats.get(parcel.entry.seat.id, parcel.entry.seat))
             try:
@@ -113,19 +131,81 @@ class CanvasAssignment:
             except (Refused, Unanswered) as error:
                 yield entry.seat, str(error)
 
+    def _own_due_date(self, submission: CanvasSubmission) -> datetime | None:
+        seconds_late = submission.seconds_late_by_teacher
+        if seconds_late is not None and submission.submitted_at:
+            return submission.submitted_at - timedelta(seconds=seconds_late)
+        due = submission.cached_due_date
+        return None if due == self._settings.due_at else due
+
+    def _deducts_for_lateness(self) -> bool:
+        try:
+            reply = self._client.get(f"{self._course}/late_policy", dict[str, CourseLatePolicy])
+        except NotFound:  # the course has never had one
+            return False
+        except Refused as error:
+            raise Refused(
+                f"Nothing was sent: the course's late policy cannot be read. {error}"
+            ) from None
+        policy = reply["late_policy"]
+        return policy.late_submission_deduction_enabled and policy.late_submission_deduction > 0
+
+    @cached_property
+    def _in_closed_period(self) -> set[int]:
+        if not self._settings.in_closed_grading_period:
+            return set()
+        dates = self._client.get(
+            f"{self._course}/effective_due_dates",
+            dict[int, dict[int, EffectiveDueDate]],
+            {"assignment_ids[]": self._id},
+        )
+        by_user = dates.get(self._id, {})
+        return {user for user, date in by_user.items() if date.in_closed_grading_period}
+
+    def _group_conflicts(self, entries: Sequence[Entry]) -> dict[Seat, str]:
+        scores = {entry.seat.id: entry.score for entry in entries}
+        conflicts = {}
+        for entry in entries:
+            if entry.has_score:
+                continue  # a comment goes to its student alone
+            members = [self._latest[user_id] for user_id in self._group(entry.seat.id)]
+            reached = [self._seat(member) for member in members if not member.excused]
+            conflicts[entry.seat] = rules.why_group_is_withheld(reached, scores)
+        return conflicts
+
+    def _group(self, user_id: str) -> list[str]:
+        """As it is today: a submission names the group that handed it in, which may differ."""
+        if user_id not in self._groups:
+            path = f"{self._path}/users/{user_id}/group_members"
+            try:
+                listed = self._client.get(path, list[Identified])
+            except Refused as error:
+                raise Refused(
+                    f"Nothing was sent: the groups cannot be read. {error}\n"
+                    'Tick "Assign grades to each student individually" to push without them.'
+                ) from None
+            members = [str(member.id) for member in listed if str(member.id) in self._latest]
+            self._groups |= dict.fromkeys([user_id, *members], members)
+        return self._groups[user_id]
+
+    def _changed_meanwhile(self, entry: Entry) -> bool:
+        """Whether anyone whom this score reaches is no longer as they were when it was planned."""
+        for user_id in self._groups.get(entry.seat.id, [entry.seat.id]):
+            before, now = self._when_planned[user_id], self._latest.get(user_id)
+            if now is None or _standing(now) != _standing(before):
+                return True
+            rescored = now.entered_score not in (None, before.entered_score)
+            if rescored and abs((now.entered_score or 0) - entry.score) >= 0.005:
+                return True
+        return False
+
     def _score_in_bulk(self, entries: Sequence[Entry]) -> dict[str, Seat]:
         """Returns the seats as the job left them: one that fails has written some scores."""
         looks = 1
+        scores = {f"grade_data[{entry.seat.id}][posted_grade]": entry.text for entry in entries}
         try:
-            with self._explained():
-                scores = {entry.seat.id: {"posted_grade": entry.text} for entry in entries}
-                job = self._assignment.submissions_bulk_update(grade_data=scores)
-                deadline, step = time.monotonic() + JOB_SECONDS, -2
-                while job.workflow_state in ("queued", "running"):
-                    if time.monotonic() > deadline:
-                        raise Unavailable("Canvas is still saving the scores. Push again later.")
-                    pause(step := min(step + 1, 2))
-                    job = job.query()
+            job = self._client.write("POST", f"{self._path}/submissions/update_grades", Job, scores)
+            self._wait_for(job)
         except Refused:
             pass  # each student is tried alone next, which shows whom it concerns
         except Unanswered:
@@ -133,93 +213,83 @@ class CanvasAssignment:
         for look in range(looks):
             if look:
                 pause(look)
-            seats = {seat.id: seat for seat in self.seats()}
+            seats = self._seats_by_id()
             if all(e._replace(seat=seats.get(e.seat.id, e.seat)).has_score for e in entries):
                 break
         return seats
 
+    def _wait_for(self, job: Job) -> None:
+        deadline, step = time.monotonic() + JOB_SECONDS, -2
+        while job.workflow_state in ("queued", "running"):
+            if time.monotonic() > deadline:
+                raise Unavailable("Canvas is still saving the scores. Push again later.")
+            step = min(step + 1, 2)
+            pause(step)
+            job = self._client.get(f"progress/{job.id}", Job)
+
     def _complete(self, parcel: Parcel) -> None:
         entry = parcel.entry
-        if (submission := self._latest.get(entry.seat.id)) is None:
-            raise Refused("no longer in the course")
-        with self._explained():
-            # The score goes alone, so that no student is told of one that was refused.
-            if not entry.has_score:
-                submission.edit(submission={"posted_grade": entry.text})
-            if not entry.has_comment:
-                comment = {"text_comment": entry.comment, "file_ids": [self._upload(parcel)]}
-                submission.edit(comment=comment)
+        if self._changed_meanwhile(entry):
+            raise Refused(rules.CHANGED_MEANWHILE)
+        path = f"{self._path}/submissions/{entry.seat.id}"
+        # The score goes alone, so that no student is told of one that was refused.
+        if not entry.has_score:
+            score = {"submission[posted_grade]": entry.text, "prefer_points_over_scheme": "true"}
+            self._client.write("PUT", path, Identified, score)
+        if not entry.has_comment:
+            page = parcel.feedback.read_bytes()
+            file_id = self._client.upload_page(f"{path}/comments/files", "feedback.html", page)
+            comment = {
+                "comment[text_comment]": entry.comment,
+                "comment[file_ids][]": file_id,
+                # Without it, Canvas shows the comment under the first attempt only.
+                "comment[attempt]": self._latest[entry.seat.id].attempt,
+            }
+            self._client.write("PUT", path, Identified, comment)
 
-    def _upload(self, parcel: Parcel) -> int:
-        content = parcel.feedback.read_bytes()
-        url = f"{self._path}/submissions/{parcel.entry.seat.id}/comments/files"
-        described = {"name": "feedback.html", "size": len(content), "content_type": "text/html"}
-        slot = _json(
-            self._session.request(
-                "POST", url, data=described, headers=self._login(url), repeatable=True
-            )
+    def _read(self, *include: str) -> None:
+        path = f"{self._path}/submissions"
+        found = self._client.get_all(path, list[CanvasSubmission], {"include[]": include})
+        self._latest = {str(each.user_id): each for each in found}
+
+    def _seats_by_id(self) -> dict[str, Seat]:
+        return {seat.id: seat for seat in self.seats()}
+
+    def _seat(self, submission: CanvasSubmission) -> Seat:
+        user, user_id = submission.user or User(), str(submission.user_id)
+        current = format_points(submission.entered_score)
+        if current and submission.grade_matches_current_submission is False:
+            current += " (earlier attempt)"  # it has to be given again
+        locked = ""
+        if submission.excused:
+            locked = "excused"
+        elif submission.user_id in self._in_closed_period:
+            locked = "their grading period is closed"
+        return Seat(
+            id=user_id,
+            name=user.name or "",
+            download_ids=(user_id, submission.anonymous_id or ""),
+            aliases=(str(user.sis_user_id or ""), user.login_id or "", user.email or ""),
+            current=current,
+            locked=locked,
+            attempts=submission.file_ids,
+            comment="\n".join(self._our_comments(submission)),
         )
-        stored = self._session.request(
-            "POST",
-            slot["upload_url"],
-            data=slot["upload_params"],
-            files={"file": ("feedback.html", content, "text/html")},
-            allow_redirects=False,
-        )
-        if stored.is_redirect or (stored.ok and "Location" in stored.headers):
-            url = urljoin(slot["upload_url"], stored.headers["Location"])
-            stored = self._session.get(url, headers=self._login(url))
-        return int(_json(stored)["id"])
 
-    def _read(self, *include: str) -> list[dict[str, Any]]:
-        with self._explained():
-            found = self._assignment.get_submissions(include=list(include))
-            self._latest = {str(each.user_id): each for each in found}
-        return [
-            vars(each) | {"attachments": [vars(file) for file in each.attachments]}
-            for each in self._latest.values()
-        ]
-
-    def _login(self, url: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._token}"} if same_site(url, self._site) else {}
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except exceptions.InvalidAccessToken:
-            raise AutograderError(
-                "Canvas does not accept the token. Make a new one under Account > Settings."
-            ) from None
-        except exceptions.ResourceDoesNotExist:
-            raise Refused("Canvas has no such course, assignment or student.") from None
-        except exceptions.CanvasException as error:
-            said = str(error).replace(self._token, "***")[:300]
-            raise Refused(f"Canvas refused: {said}") from None
-        except requests.JSONDecodeError:
-            raise Refused(f"{self._site} does not answer as Canvas does.") from None
+    def _our_comments(self, submission: CanvasSubmission) -> Iterator[str]:
+        """Those under the latest attempt. A student who quotes one has not written it."""
+        for comment in submission.submission_comments:
+            attempt = submission.attempt if comment.attempt is UNSET else comment.attempt
+            is_current = (attempt or 1) == (submission.attempt or 1)
+            by_a_student = str(comment.author_id) in self._latest
+            if is_current and not by_a_student and OUR_COMMENT.search(comment.comment or ""):
+                yield comment.comment or ""
 
 
-def _json(response: requests.Response) -> Any:
-    if not response.ok:
-        raise Refused(f"Canvas refused the feedback file (status {response.status_code}).")
-    return response.json()
-
-
-def _seat(submission: dict[str, Any]) -> Seat:
-    user, id = submission.get("user") or {}, str(submission["user_id"])
-    # `score` is after Canvas's own late penalty. After a resubmission it has to be given again.
-    score = submission.get("entered_score", submission.get("score"))
-    is_current = submission.get("grade_matches_current_submission") is not False
-    comments = (comment.get("comment") or "" for comment in submission["submission_comments"])
-    return Seat(
-        id=id,
-        name=user.get("name") or "",
-        download_ids=(id, submission.get("anonymous_id") or ""),
-        aliases=tuple(str(user.get(k) or "") for k in ("sis_user_id", "login_id", "email")),
-        current=format_points(score)
-        + ("" if is_current or score is None else " (earlier attempt)"),
-        locked="excused" if submission.get("excused") else "",
-        attempts=tuple(str(file["id"]) for file in submission["attachments"]),
-        comment="\n".join(filter(OUR_COMMENT.search, comments)),
+def _standing(submission: CanvasSubmission) -> tuple[object, ...]:
+    return (
+        submission.attempt,
+        bool(submission.excused),
+        submission.late,
+        submission.seconds_late if submission.late else 0,
     )
