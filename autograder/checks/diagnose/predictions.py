@@ -20,7 +20,7 @@ _WILD = 100  # times the labels' own size
 
 
 def reversed_labels(truth: Any, predicted: Any, what: str = "The predictions") -> None:
-    """For two classes. `predicted` holds labels like those of `truth`, or scores for label 1."""
+    """For two classes. `predicted` holds labels like those of `truth`, or the greater's scores."""
     real, said = np.ravel(truth), np.ravel(predicted)
     classes = np.unique(real)
     if len(real) != len(said) or len(classes) != 2:
