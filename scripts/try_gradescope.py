@@ -85,7 +85,8 @@ def graded_here(assignment, notebooks, scratch):
 def agrees(results, row):
     scores = Counter()
     for test in results["tests"]:
-        scores[test["tags"][0]] += test.get("score", 0)
+        if "score" in test:
+            scores[test["tags"][0]] += test["score"]
     pairs = [(results["score"], row["auto_score"]), *((scores[q], row[q]) for q in scores)]
     return bool(scores) and all(abs(ours - float(theirs)) < 1e-3 for ours, theirs in pairs)
 

@@ -78,7 +78,9 @@ def grade(
 
     with ExitStack() as stack:
         download = stack.enter_context(
-            Download(source, skip=[folder, loaded.root], assignment=loaded.root.name)
+            Download(
+                source, skip=[folder, loaded.root], assignment=loaded.root.name, zone=late.zone
+            )
         )
         scratch = stack.enter_context(_sole_run(folder, progress))
         book = stack.enter_context(Gradebook(folder, create=True))

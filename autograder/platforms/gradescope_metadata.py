@@ -69,7 +69,7 @@ class Metadata(Struct):
         return any(
             policy.days_late(self.created_at, row.due) < days_late
             for row in extensions
-            if row.due and "@" not in row.who and " " not in row.who
+            if row.due and not row.email and "@" not in row.who and " " not in row.who
         )
 
     @property

@@ -1,10 +1,11 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import msgspec
 import pytest
 
 from autograder.errors import AutograderError
-from autograder.platforms.extensions import apply_extensions, read_extensions
+from autograder.platforms.extensions import Extension, apply_extensions, read_extensions
 from autograder.records.grades import Student
 from autograder.records.late import LatePolicy
 from tests.platforms.spreadsheets import SAVED_AS, save
@@ -19,9 +20,9 @@ CLASS = [
 
 @pytest.fixture
 def extend(tmp_path):
-    def extend(content):
+    def extend(content, policy=POLICY, students=CLASS):
         (tmp_path / "extensions.csv").write_bytes(content)
-        return apply_extensions(CLASS, read_extensions(tmp_path / "extensions.csv", POLICY))
+        return apply_extensions(students, read_extensions(tmp_path / "extensions.csv", policy))
 
     return extend
 
@@ -49,6 +50,9 @@ def test_any_way_of_saving_reads_the_same(extend, saved):
         "2026-03-20 18:30 EDT",
         "2026-03-20T22:30:00Z",
         "2026-03-20 23:30+01:00",
+        "2026-03-20 18:30 GMT-4",
+        "2026-03-20 18:30 UTC-04:00",
+        "26-03-20 18:30",
     ],
 )
 def test_spellings_of_a_time(extend, text):
@@ -92,6 +96,19 @@ def test_a_row_for_nobody_is_reported(extend):
         (b"id,days\n17,1\n17,2\n", "other dates"),
         (b"name,days\nAna Rivera,1\n", "could be 0042 or 17"),
         (b"id,due\n17,March 6, 2026\n", "more cells than the header"),
+        (b"id,due\n17,2025-03-06\n", "line 2: '2025-03-06' is long before the due date"),
+        (b"id,due\n,2026-03-06\n", "line 2 names no student"),
+        (
+            b"id,due,dayz\n17,2026-03-06,\n0042,,2\n",
+            "line 3: '2' is under the unknown title 'dayz'",
+        ),
+        (b"id,due,extra\n17,2026-03-06,\n0042,,2\n", "unknown title 'extra'"),
+        (b"id,days,Frist\n17,1,\n0042,,9.3.2026\n", "unknown title 'Frist'"),
+        (b"id,days,submited\n17,1,March 6\n", "unknown title 'submited'"),
+        (
+            b"id,due,new due\n17,2026-03-04,2026-03-09\n",
+            "line 2: `due` and `new due` mean the same",
+        ),
         (b"who,when\n17,1\n", "no header row"),
         (b"PK\x03\x04", "CSV UTF-8"),
     ],
@@ -99,3 +116,106 @@ def test_a_row_for_nobody_is_reported(extend):
 def test_doubt_stops_with_its_cause(extend, content, cause):
     with pytest.raises(AutograderError, match=cause):
         extend(content)
+
+
+def test_columns_for_people_are_welcome(extend):
+    content = b"id,section,days,Reason,Date requested\n17,3,2,ill for 2 days,2026-03-01\n42,4,,,\n"
+    assert [s.due for s in extend(content)[0]] == [None, None, datetime(2026, 3, 6, 23, 59)]
+
+
+def test_days_follow_the_wall_clock_across_a_change(extend):
+    due = datetime.fromisoformat("2026-03-04T23:59-05:00")
+    students, _ = extend(b"id,days\n17,7\n", LatePolicy(due=due, timezone="America/New_York"))
+    assert students[2].due.isoformat() == "2026-03-11T23:59:00-04:00"
+
+
+@pytest.mark.parametrize("content", [b"id,days\n17,7\n", b"id,due\n17,2026-03-11 23:59\n"])
+def test_an_offset_alone_does_not_reach_across_a_change_of_the_clocks(extend, content):
+    with pytest.raises(AutograderError, match=r"line 2.*change of the clocks.*timezone ="):
+        extend(content, LatePolicy(due=datetime.fromisoformat("2026-03-04T23:59-05:00")))
+
+
+@pytest.mark.parametrize(("due", "days"), [("2026-02-04T23:59-05:00", 7), ("2026-03-24T23:59Z", 9)])
+def test_an_offset_is_enough_where_no_clock_changes(extend, due, days):
+    policy = LatePolicy(due=datetime.fromisoformat(due))
+    students, _ = extend(f"id,days\n17,{days}\n".encode(), policy)
+    assert (students[2].due - policy.due).total_seconds() == days * 24 * 3600
+
+
+def test_a_time_without_any_zone_is_not_taken_for_utc(extend):
+    with pytest.raises(AutograderError, match="line 2: the time has no time zone"):
+        extend(b"id,due\n17,2026-03-09 17:00\n", LatePolicy(percent_per_day=10))
+
+
+def test_a_day_of_submission_serves_unless_its_time_decides(extend):
+    content = b"id,submitted\n17,2026-03-04\n42,2026-03-05\n"
+    students, _ = extend(content)
+    assert [POLICY.days_late(students[n].submitted_at) for n in (2, 0)] == [0, 1]
+    with pytest.raises(AutograderError, match="line 2: '2026-03-04' has no time of day"):
+        extend(content, LatePolicy(due=datetime(2026, 3, 4, 17), timezone="America/New_York"))
+
+
+def test_only_a_due_date_settles_an_unknown_one(extend):
+    exported = [Student(student_id=id, due_unknown=True) for id in "abc"]
+    students, _ = extend(b"id,days,submitted\na,0,\nb,,2026-03-05 10:00\n", students=exported)
+    assert [s.due_unknown for s in students] == [False, True, True]
+
+
+def test_two_rows_may_each_give_one_date(extend):
+    students, _ = extend(b"id,days,submitted\n17,1,\n17,,2026-03-05 10:00\n")
+    assert (students[2].due.day, students[2].submitted_at.hour) == (5, 10)
+
+
+def test_a_row_is_found_by_its_email_where_the_download_lacks_its_id(extend):
+    assert extend(b"student_id,email,days\n555,jn@example.edu,1\n")[0][1].due.day == 5
+
+
+def test_a_row_stored_with_four_fields_opens():
+    stored = b'["17", "extensions.csv", "2026-03-09T17:00:00", null]'
+    assert msgspec.json.decode(stored, type=Extension).due == datetime(2026, 3, 9, 17)
+
+
+WORKSHEET = ["Identifier", "Full name", "Status", "Due date", "Last modified (submission)"]
+USUAL, CAME = "Wednesday, 4 March 2026, 11:59 PM", "Friday, 6 March 2026, 9:00 AM"
+EXTENDED = "Submitted for grading - Extension granted until: Saturday, 7 March 2026, 3:44 PM -  - "
+
+
+def from_moodle(**names):
+    return [Student(student_id=id[1:], name=name, platform="moodle") for id, name in names.items()]
+
+
+@pytest.mark.parametrize("has_overrides", [True, False])
+def test_a_moodle_worksheet_gives_extensions_and_overrides(extend, has_overrides):
+    rows = [
+        WORKSHEET,
+        ["Participant 1", "Ana R", EXTENDED, "Monday, 9 March 2026, 8:00 AM", CAME],
+        [
+            "Participant 2",
+            "Bo N",
+            "Submitted for grading - ",
+            "Monday, 9 March 2026, 8:00 AM",
+            CAME,
+        ],
+        ["Participant 3", "Di W", "Submitted for grading - 1 day 9 hours late - ", USUAL, CAME],
+    ]
+    rows = rows if has_overrides else [row[:3] + row[4:] for row in rows]
+    students, _ = extend(save(rows), students=from_moodle(p1="Ana R", p2="Bo N", p3="Di W"))
+    assert students[0].due == datetime(2026, 3, 7, 15, 44)
+    late = [POLICY.days_late(s.submitted_at, s.due) for s in students]
+    assert late == [0, 0 if has_overrides else 2, 2]
+
+
+def test_a_team_has_its_members_dates_and_not_those_of_the_participant_with_its_number(extend):
+    rows = [
+        [*WORKSHEET, "Group"],
+        ["Participant 2", "Ana R", "", USUAL, CAME, "Team A"],
+        ["Participant 3", "Bo N", EXTENDED, USUAL, CAME, "Team A"],
+        ["Participant 1", "Di W", "", USUAL, USUAL, "Team B"],
+    ]
+    teams, _ = extend(save(rows), students=from_moodle(p1="Team A", p2="Team B"))
+    assert [(team.due.day, team.submitted_at.day) for team in teams] == [(7, 6), (4, 4)]
+
+
+def test_a_participant_is_not_the_user_with_the_same_number(extend):
+    rows = [WORKSHEET, ["Participant 1", "Ana R", EXTENDED, USUAL, CAME]]
+    assert extend(save(rows), students=from_moodle(p1="Bo N"))[0][0].due is None

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import tzinfo
 from pathlib import Path
 from typing import Self
 
@@ -12,9 +13,10 @@ from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.platforms.intake import layouts
+from autograder.platforms.intake.claims import Claim, Claims, Listing
 from autograder.platforms.intake.files import File, Reader, is_notebook, is_zip, list_folder
 from autograder.platforms.intake.handin import FileUse, HandIn, Part, Sorter
-from autograder.platforms.intake.layouts import Claim
+from autograder.platforms.matching import name_key
 from autograder.records.grades import Student
 
 MAX_ID_BYTES = 200
@@ -22,12 +24,20 @@ NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]')
 
 
 class Download:
-    def __init__(self, source: Path, *, skip: Collection[Path] = (), assignment: str = "") -> None:
+    def __init__(
+        self,
+        source: Path,
+        *,
+        skip: Collection[Path] = (),
+        assignment: str = "",
+        zone: tzinfo | None = None,
+    ) -> None:
         """Lists `source`, leaving out the folders in `skip`. Nothing is unpacked yet.
 
         `assignment` is the name of the assignment's folder, which nbgrader's layout repeats.
+        `zone` is the late policy's, which explains an abbreviation such as EST.
         """
-        self._assignment = assignment
+        self._assignment, self._zone = assignment, zone
         self.reader = Reader()
         self.strays: list[FileUse] = []  # the files that are nobody's work
         self.notices: list[str] = []
@@ -68,60 +78,93 @@ class Download:
 
     def _divide(self, source: Path, files: list[File]) -> None:
         wanted = {file.path: file for file in files if not _belongs_to_nobody(file)}
-        wrapper, claims = self._recognise(wanted, zipped=source.is_file() and is_zip(source.name))
+        wrapper, claims = self._recognise(source, wanted)
         if not claims and source.is_file() and is_zip(source.name) and _one_answer(wanted):
             owner = (Student(student_id=source.stem),)
             wrapper, claims = "", {path: Claim(owner, path) for path in wanted}
 
+        parts: list[Part] = []
         for file in files:
             path = file.path.removeprefix(wrapper)
             claim = None if _belongs_to_nobody(file) else claims.get(path) or layouts.plain(path)
+            if claim and claim.notice:
+                self.notices.append(f"{file.label}: {claim.notice}")
             if claim is None or not claim.students:
-                self._set_aside(file, expected=claim is not None or file.is_clutter)
+                self._set_aside(file, Claim(()) if file.is_clutter else claim)
                 continue
-            if claim.doubt:
-                self.notices.append(f"{file.label}: {claim.doubt}")
             if claims and path not in claims:
                 self.notices.append(
                     f"{file.label} is not named like the rest of the download; "
                     f"it counts as the work of {claim.students[0].student_id!r}"
                 )
-            for student in claim.students:
-                student = replace(student, student_id=safe_id(student.student_id))
-                self._parts[student.student_id].append(Part(student, claim.path, file))
+            parts += [Part(student, claim.path, file) for student in claim.students]
+        self._file_by_student(parts)
         if not self._parts:
             refusals = [stray.note for stray in self.strays if stray.use == "refused"]
             raise AutograderError(
                 f"{source} holds no notebook (.ipynb) to grade. {' '.join(refusals[:3])}".strip()
             )
 
-    def _recognise(self, files: dict[str, File], zipped: bool) -> tuple[str, layouts.Claims]:
+    def _file_by_student(self, parts: Sequence[Part]) -> None:
+        ids = _distinct_ids({part.student for part in parts})
+        for part in parts:
+            student = replace(part.student, student_id=ids[part.student])
+            self._parts[student.student_id].append(part._replace(student=student))
+        changed = {(s.student_id, new) for s, new in ids.items() if new != safe_id(s.student_id)}
+        for given, new in sorted(changed):
+            self.notices.append(f"{given!r} is graded as {new!r}, since another has the same id")
+
+    def _recognise(self, source: Path, files: dict[str, File]) -> tuple[str, Claims]:
         """The folders around the whole download, and its platform's reading of what is inside."""
-        wrapper = ""
+        zipped = source.is_file() and is_zip(source.name)
+        wrapper, folder = "", source.stem if zipped else source.resolve().name
         while True:
+            listing = Listing(files, self.reader, folder, self._assignment, self._zone)
             # A student's folder can hold any number of files, so count what lies at the top.
             entries = {_top(path) for path in files if "/" in path or layouts.plain(path)}
             for layout in layouts.LAYOUTS:
-                claims = layout(files, self.reader)
+                claims = layout(listing)
                 if claims and 2 * len(entries & {_top(path) for path in claims}) >= len(entries):
                     return wrapper, claims
             if len({_top(path) for path in files}) != 1 or any("/" not in path for path in files):
                 break
-            wrapper += _top(next(iter(files))) + "/"
+            folder = _top(next(iter(files)))
+            wrapper += f"{folder}/"
             files = {path.partition("/")[2]: file for path, file in files.items()}
         # Zipping a class's folder wraps it. In a folder on disk, a lone subfolder is a student.
         return wrapper if zipped and len(entries) > 1 and not _one_answer(files) else "", {}
 
-    def _set_aside(self, file: File, expected: bool) -> None:
+    def _set_aside(self, file: File, claim: Claim | None) -> None:
         if file.refusal:
             note = f"{file.label} was refused: {file.refusal}."
             self.strays.append(FileUse(file.label, "", "refused", note))
             self.notices.append(note)
-        elif expected:
-            self.strays.append(FileUse(file.label, "", "ignored", "left by a program"))
+        elif claim:
+            self.strays.append(FileUse(file.label, "", "ignored", claim.ignored_as))
         else:
             self.strays.append(FileUse(file.label, "", "ignored", "not a notebook or a zip"))
             self.notices.append(f"{file.label} was not graded: it is not a notebook or a zip")
+
+
+def _distinct_ids(students: Collection[Student]) -> dict[Student, str]:
+    """An id for each that nobody else has, even as a file's name where letter case is ignored."""
+    names = defaultdict(set)
+    for student in students:
+        names[student.student_id].add(name_key(student.name))
+    ids = {}
+    for student in students:
+        shared = len(names[student.student_id] - {""}) > 1 and student.name
+        ids[student] = safe_id(
+            f"{student.student_id}-{student.name}" if shared else student.student_id
+        )
+
+    spellings = defaultdict(set)
+    for student_id in ids.values():
+        spellings[student_id.casefold()].add(student_id)
+    for student, student_id in ids.items():
+        if len(spellings[student_id.casefold()]) > 1 and student_id != student_id.casefold():
+            ids[student] = f"{student_id}-{_digest(student_id)}"
+    return ids
 
 
 def safe_id(student_id: str) -> str:
@@ -131,7 +174,11 @@ def safe_id(student_id: str) -> str:
     safe = NOT_IN_FILE_NAMES.sub("_", cut)
     if safe == student_id and safe:
         return safe
-    return f"{safe}-{hashlib.sha256(student_id.encode()).hexdigest()[:8]}"
+    return f"{safe}-{_digest(student_id)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _belongs_to_nobody(file: File) -> bool:

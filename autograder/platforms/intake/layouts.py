@@ -2,33 +2,27 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
-from statistics import median
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
-import dateutil.parser
 import msgspec
 
 from autograder.errors import AutograderError
-from autograder.platforms.intake.files import BadFile, File, Reader, is_notebook, is_zip
+from autograder.platforms import times
+from autograder.platforms.intake.canvas_names import canvas
+from autograder.platforms.intake.claims import Claim, Claims, Listing
+from autograder.platforms.intake.files import BadFile, is_notebook, is_zip
+from autograder.platforms.intake.nbgrader_folders import nbgrader
+from autograder.platforms.tables import key
 from autograder.records.grades import Student
 
 PULL_INDEX = "pulled.json"
 PULL_FOLDER = re.compile(r"submission-.+-[0-9a-f]{8}")
 GRADESCOPE_INDEX = "submission_metadata.yml"
-
-
-class Claim(NamedTuple):
-    students: tuple[Student, ...]  # several for a group; none for the platform's own files
-    path: str = ""  # as the student named it; empty for a receipt or a text entry
-    doubt: str = ""
-
-
-Claims = dict[str, Claim]
-Layout = Callable[[Mapping[str, File], Reader], Claims]
+NO_ID = re.compile(r"0?|x+|na|none|null|nil|tb[ad]|unknown|noid|auditor|guest")
 
 
 class Pulled(msgspec.Struct):
@@ -49,7 +43,8 @@ def plain(path: str) -> Claim | None:
     return None
 
 
-def pulled(files: Mapping[str, File], reader: Reader) -> Claims:
+def pulled(listing: Listing) -> Claims:
+    files, reader = listing.files, listing.reader
     if PULL_INDEX not in files:
         return {}
     try:
@@ -68,7 +63,8 @@ def pulled(files: Mapping[str, File], reader: Reader) -> Claims:
     return claims
 
 
-def gradescope(files: Mapping[str, File], reader: Reader) -> Claims:
+def gradescope(listing: Listing) -> Claims:
+    files, reader = listing.files, listing.reader
     if GRADESCOPE_INDEX not in files:
         return {}
     import yaml
@@ -77,7 +73,7 @@ def gradescope(files: Mapping[str, File], reader: Reader) -> Claims:
     text = re.sub(rb"(?m)^\.\.\.\r?$", b"", reader.read(files[GRADESCOPE_INDEX]))
     try:
         records = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        owners = {folder: _submitters(folder, record) for folder, record in records.items()}
+        owners = _submitters(records)
     except (yaml.YAMLError, AttributeError, TypeError) as error:
         raise AutograderError(
             f"{GRADESCOPE_INDEX} cannot be read ({error}). Export the submissions again."
@@ -90,21 +86,40 @@ def gradescope(files: Mapping[str, File], reader: Reader) -> Claims:
     return claims
 
 
-def _submitters(folder: str, record: dict[str, Any]) -> tuple[Student, ...]:
-    people = record.get(":submitters") or []
-    created = record.get(":created_at", "")
-    return tuple(
-        Student(
-            student_id=person.get(":sid") or person.get(":email") or folder,
+def _submitters(records: Mapping[str, Any]) -> dict[str, tuple[Student, ...]]:
+    """The students behind each folder. An export does not say who has an extension."""
+    people = {folder: record.get(":submitters") or [] for folder, record in records.items()}
+    created = {folder: str(record.get(":created_at", "")) for folder, record in records.items()}
+    submitted = times.sure_times(created.values())
+    holders = defaultdict(set)
+    for person in chain.from_iterable(people.values()):
+        holders[_sid(person).casefold()].add(person.get(":email") or person.get(":name"))
+
+    def student(folder: str, place: int, person: Mapping[str, str]) -> Student:
+        in_group = len(people[folder]) > 1
+        # Staff type the ids, so only the email is sure to be one person's.
+        sid = _sid(person) if len(holders[_sid(person).casefold()]) == 1 else ""
+        return Student(
+            student_id=sid or person.get(":email") or (f"{folder}-{place}" if in_group else folder),
             name=person.get(":name", ""),
             email=person.get(":email", ""),
             platform="gradescope",
-            group=folder if len(people) > 1 else "",
+            group=folder if in_group else "",
             attempt=folder,
-            submitted_at=_time(created) if isinstance(created, str) else None,
+            submitted_at=submitted[created[folder]],
+            due_unknown=True,
         )
-        for person in people
-    )
+
+    return {
+        folder: tuple(student(folder, place, person) for place, person in enumerate(members, 1))
+        for folder, members in people.items()
+    }
+
+
+def _sid(person: Mapping[str, str]) -> str:
+    """A stand-in such as N/A is never an id, so a second student with it changes nobody's."""
+    sid = person.get(":sid", "")
+    return "" if NO_ID.fullmatch(key(sid)) else sid
 
 
 MOODLE = re.compile(
@@ -112,8 +127,8 @@ MOODLE = re.compile(
 )
 
 
-def moodle(files: Mapping[str, File], reader: Reader) -> Claims:
-    found = {path: match for path in files if (match := MOODLE.fullmatch(path))}
+def moodle(listing: Listing) -> Claims:
+    found = {path: match for path in listing.files if (match := MOODLE.fullmatch(path))}
     # Blind marking gives everyone one name, in the marker's language.
     people = {(match["name"], match["id"]) for match in found.values()}
     one_name = len(people) > 1 and len({name for name, _ in people}) == 1
@@ -135,7 +150,8 @@ BLACKBOARD = re.compile(
 )
 
 
-def blackboard(files: Mapping[str, File], reader: Reader) -> Claims:
+def blackboard(listing: Listing) -> Claims:
+    files, reader = listing.files, listing.reader
     found = {path: match for path in files if (match := BLACKBOARD.fullmatch(path))}
     # `<assignment>_<username>`, and both can hold underscores. A receipt gives the username.
     names, titles = {}, Counter[str]()
@@ -152,12 +168,13 @@ def blackboard(files: Mapping[str, File], reader: Reader) -> Claims:
     claims = {}
     for path, match in found.items():
         username = match["owner"].removeprefix(title)
+        written = "{}-{}-{} {}:{}:{}".format(*match["time"].split("-"))
         student = Student(
             student_id=username,
             name=names.get(username, ""),
             platform="blackboard",
             attempt=match["time"],
-            submitted_at=_time("{}-{}-{} {}:{}:{}".format(*match["time"].split("-"))),
+            submitted_at=times.sure_times([written])[written],
         )
         claims[path] = Claim((student,), match["path"] or "")
     return claims
@@ -170,101 +187,37 @@ BRIGHTSPACE = re.compile(
 )
 
 
-def brightspace(files: Mapping[str, File], reader: Reader) -> Claims:
+def brightspace(listing: Listing) -> Claims:
+    found = {path: match for path in listing.files if (match := BRIGHTSPACE.fullmatch(path))}
+    written = {
+        path: f"{match['day']} {match['hour']}:{match['minute']} {match['half'] or ''}"
+        for path, match in found.items()
+    }
+    submitted = times.sure_times(written.values())
+    # One unknown time leaves the order of all that student's attempts unknown.
+    undated = {found[path]["id"] for path, text in written.items() if not submitted[text]}
     claims = {}
-    for path in files:
-        if match := BRIGHTSPACE.fullmatch(path):
-            half = (match["half"] or "").replace(".", "").strip()
-            student = Student(
-                student_id=match["id"],
-                name=match["name"],
-                platform="brightspace",
-                attempt=match["attempt"],
-                submitted_at=_time(f"{match['day']} {match['hour']}:{match['minute']} {half}"),
-            )
-            claims[path] = Claim((student,), match["path"])
-    return claims | {"index.html": Claim(())} if claims and "index.html" in files else claims
-
-
-CANVAS_ANONYMOUS = re.compile(r"(LATE_)?anon_([A-Za-z0-9]+)_(?:(\d+)_(.+)|(?:text|link)\.html)")
-CANVAS_TEXT = re.compile(r"([^/]*?)(_LATE)?_(\d+)_(?:text|link)\.html")
-CANVAS_IDS = re.compile(r"(?=_([1-9]\d*)_([1-9]\d*)_(.+))")
-DATE = re.compile(r"_20\d\d_\d\d?_\d\d?(?!\d)")
-
-
-def canvas(files: Mapping[str, File], reader: Reader) -> Claims:
-    claims, readings = {}, {}
-    for path in files:
-        if match := CANVAS_ANONYMOUS.fullmatch(path):
-            student = _canvas_student("", match[2], match[3] or "", bool(match[1]))
-            claims[path] = Claim((student,), match[4] or "")
-        elif found := _canvas_readings(path):
-            readings[path] = found
-        elif match := CANVAS_TEXT.fullmatch(path):
-            claims[path] = Claim((_canvas_student(match[1], match[3], "", bool(match[2])),))
-
-    # `team_1_4711_90210_hw.ipynb` reads two ways. Ids are about as long as the others in the class.
-    sure = [found[0].students[0] for found in readings.values() if len(found) == 1]
-    id_length = median([len(student.student_id) for student in sure] or [0])
-    attempt_length = median([len(student.attempt) for student in sure] or [0])
-
-    def oddness(claim: Claim) -> float:
-        id, attempt = claim.students[0].student_id, claim.students[0].attempt
-        if not sure:
-            return -min(len(id), len(attempt), 3)
-        return abs(len(id) - id_length) + abs(len(attempt) - attempt_length)
-
-    for path, found in readings.items():
-        best = min(found, key=oddness)
-        tied = [claim.students[0].student_id for claim in found if oddness(claim) == oddness(best)]
-        doubt = f"its user id could be {' or '.join(tied)}; the first was taken, as Canvas does"
-        claims[path] = best._replace(doubt=doubt) if len(tied) > 1 else best
-
-    return claims if _ids_behave_like_canvas(claims) else {}
-
-
-def _ids_behave_like_canvas(claims: Claims) -> bool:
-    """Numbers in ordinary names, as in lab_3_2026_ana.ipynb, repeat from student to student."""
-    senders = [claim.students[0] for claim in claims.values() if is_notebook(claim.path)]
-    ids = {student.student_id for student in senders}
-    people = {(student.student_id, student.name) for student in senders}
-    uploads = {(student.student_id, student.attempt) for student in senders}
-    if len(ids) == 1 and len(senders) > 2:
-        return False
-    return len(ids) >= 0.8 * len(people) and len(uploads) >= 0.8 * len(senders)
-
-
-def _canvas_readings(path: str) -> list[Claim]:
-    readings = []
-    for match in CANVAS_IDS.finditer(path):
-        prefix = path[: match.start()]
-        name = prefix.removesuffix("_LATE")
-        if "/" not in name and not DATE.match(path, match.start()):
-            readings.append(
-                Claim((_canvas_student(name, match[1], match[2], name != prefix),), match[3])
-            )
-            if name != prefix:
-                return readings[-1:]
-    return readings
-
-
-def _canvas_student(name: str, id: str, attachment: str, late: bool) -> Student:
-    return Student(
-        student_id=id,
-        name=name,
-        platform="canvas",
-        anonymous=not name,
-        attempt=attachment,
-        marked_late=late,
-    )
-
-
-def _time(text: str) -> datetime | None:
-    try:
-        return dateutil.parser.parse(text)
-    except (ValueError, OverflowError):
-        return None
+    for path, match in found.items():
+        student = Student(
+            student_id=match["id"],
+            name=match["name"],
+            platform="brightspace",
+            attempt=match["attempt"],
+            submitted_at=None if match["id"] in undated else submitted[written[path]],
+        )
+        claims[path] = Claim((student,), match["path"])
+    if claims and "index.html" in listing.files:
+        claims["index.html"] = Claim(())
+    return claims
 
 
 # The most particular first: a student's own file name can look like Canvas's.
-LAYOUTS: tuple[Layout, ...] = (pulled, gradescope, moodle, blackboard, brightspace, canvas)
+LAYOUTS: tuple[Callable[[Listing], Claims], ...] = (
+    pulled,
+    gradescope,
+    moodle,
+    blackboard,
+    brightspace,
+    canvas,
+    nbgrader,
+)
