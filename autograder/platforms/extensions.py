@@ -23,6 +23,7 @@ DUE = ("due", "due_date", "new_due_date", "new_due", "deadline", "until")
 DAYS = ("days", "extra_days", "extension_days")
 MOODLE_SUBMITTED = "Last modified (submission)"
 SUBMITTED = ("submitted", "submitted_at", MOODLE_SUBMITTED)
+NO_VALUE = ("", "-", "n/a")
 MOODLE_EXTENSION = re.compile(r"Extension granted until: (.*?)(?: - | ?-?$)")
 MOODLE_PARTICIPANT = re.compile(r"participant ?(\d+)", re.IGNORECASE)
 # Words in the titles of other columns: those that are for people, and those that may be for us.
@@ -82,7 +83,7 @@ def _column(table: Table, names: Sequence[str]) -> list[str]:
     columns = [index for index, title in enumerate(table.header) if key(title) in keys]
     values = []
     for row, line in zip(table.rows, table.lines, strict=True):
-        given = {row[index] for index in columns} - {"", "-"}
+        given = {row[index] for index in columns if row[index].casefold() not in NO_VALUE}
         if len(given) > 1:
             titles = " and ".join(f"`{table.header[index]}`" for index in columns)
             raise AutograderError(
@@ -249,8 +250,9 @@ class _StudentFinder:
 
     def find(self, row: Extension) -> list[Student]:
         found = (
-            self._by_id[id_key(row.who)]
-            or self._by_id[id_key(row.email)]
+            self._by_id[id_key(row.email)]
+            or self._by_id[id_key(row.who)]
+            or self._by_id[id_key(row.who.removesuffix(".0"))]  # as pandas writes a number
             or self._by_name[name_key(row.who)]
             or self._in_moodle_download(row)
         )

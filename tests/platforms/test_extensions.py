@@ -166,8 +166,12 @@ def test_two_rows_may_each_give_one_date(extend):
     assert (students[2].due.day, students[2].submitted_at.hour) == (5, 10)
 
 
-def test_a_row_is_found_by_its_email_where_the_download_lacks_its_id(extend):
-    assert extend(b"student_id,email,days\n555,jn@example.edu,1\n")[0][1].due.day == 5
+def test_a_row_is_found_by_its_email_before_an_id_that_may_be_anothers(extend):
+    assert extend(b"student_id,email,days\n17,jn@example.edu,1\n")[0][1].due.day == 5
+
+
+def test_an_id_saved_as_a_decimal_and_a_cell_marked_as_empty(extend):
+    assert extend(b"id,due,days\n17.0,N/A,1\n")[0][2].due.day == 5
 
 
 def test_a_row_stored_with_four_fields_opens():
