@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from autograder.classroom.push import push
     from autograder.classroom.run import grade
     from autograder.errors import AutograderError
-    from autograder.kernel.devices import pick_device
     from autograder.local.live import check
     from autograder.local.notebook import check_notebook
     from autograder.local.submit import submit
+    from autograder.runtime.devices import pick_device
 
 __all__ = [
     "AutograderError",

@@ -18,8 +18,8 @@ from autograder.assignment.settings import convert
 from autograder.assignment.solutions import split_code
 from autograder.assignment.source import SourceCell, read_source
 from autograder.errors import AssignmentError
-from autograder.kernel.bindings import find_bindings
-from autograder.kernel.blanks import find_blanks
+from autograder.notebook.code import find_bindings
+from autograder.notebook.code import find_blanks
 from autograder.records.limits import Positive
 from autograder.records.outline import Question, RubricItem
 

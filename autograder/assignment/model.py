@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.foreign import Foreign
 from autograder.assignment.settings import Settings
-from autograder.kernel.blanks import find_blanks
+from autograder.notebook.code import find_blanks
 from autograder.records.gradescope import GradescopeSettings
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question

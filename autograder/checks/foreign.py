@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from autograder.assignment.foreign import Case
 from autograder.checks.failure import STOPPED_HINT, shorten
-from autograder.execution.door import Door, Stopped
-from autograder.kernel import wire
 from autograder.records.results import CheckResult, CheckStatus, Feedback
+from autograder.runtime import wire
+from autograder.runtime.protocol import Door, Stopped
 
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|(?:u?int|float)\d+\(([^()]*)\))")
 _NUMPY_OTHER = re.compile(r"""\bnp\.(?:str_\(('[^']*'|"[^"]*")\)|complex\d+(\([^()]*\)))""")
@@ -52,7 +52,7 @@ def observe_last_cell(door: Door) -> Seen:
 
 
 def _ask(door: Door, function: str, *arguments: str) -> Seen:
-    source = f"from autograder.kernel.foreign import {function}"
+    source = f"from autograder.runtime.guest.foreign import {function}"
     try:
         reply = door.ask(
             ["apply", source, function, list(arguments), {}],

@@ -14,8 +14,8 @@ from autograder.checks.failure import measured
 from autograder.checks.marks import MARK_HELP, read_checks
 from autograder.checks.outcomes import Check, PrerequisiteMissed, outcome
 from autograder.checks.student import Student
-from autograder.execution.door import Door
 from autograder.records.results import CheckResult
+from autograder.runtime.protocol import Door
 
 
 class Work(Protocol):

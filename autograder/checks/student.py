@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from autograder.checks.failure import STOPPED_HINT, Failure
-from autograder.execution.door import Door, Stopped
-from autograder.kernel import wire
+from autograder.runtime import wire
+from autograder.runtime.protocol import Door, Stopped
 
 T = TypeVar("T")
 _NOT_FINITE_HINT = (

@@ -5,7 +5,7 @@ import click
 def command() -> None:
     """Show the isolation in force, the devices and the versions. Exits with 1 if no sandbox."""
     from autograder.cli._terminal import say, section
-    from autograder.execution.health import examine_machine
+    from autograder.runtime.host.health import examine_machine
 
     health = examine_machine()
     say(f"Isolation: {health.isolation}")

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from autograder.assignment.expected import ExpectedValues
 from autograder.checks.plugin import Scoring, Work
 from autograder.checks.session import with_checks
-from autograder.execution.isolation import strongest_isolation
 from autograder.gradescope.source import Source
 from autograder.grading.jobs import Job
 from autograder.grading.submission import grade_submission
 from autograder.grading.warm import warm_kernels
 from autograder.records.results import CheckResult, Feedback, QuestionResult, SubmissionResult
 from autograder.records.submission import Submission
+from autograder.runtime.host.isolation import strongest_isolation
 
 _NOT_RUN = Feedback("Not graded: grading ended before this check.")
 # Is given the results so far, and whether every check has been run.

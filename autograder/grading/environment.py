@@ -16,7 +16,7 @@ def environment_fingerprint() -> str:
     """Changes with Python, any installed package, or our own code."""
     installed = sorted(info.name for entry in sys.path for info in Path(entry).glob("*.dist-info"))
     digest = hashlib.sha256(repr([sys.version, sorted(set(installed))]).encode())
-    for package in ("assignment", "checks", "execution", "grading", "kernel"):
+    for package in ("assignment", "checks", "grading", "notebook", "runtime"):
         for path in sorted(Path(autograder.__path__[0], package).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -15,7 +15,6 @@ from autograder.assignment.expected import ExpectedValues, read_expected, start_
 from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
 from autograder.errors import AssignmentError, AutograderError
-from autograder.execution.launcher import KernelSource, single_threaded_environment
 from autograder.grading.capacity import JOBS_PER_GPU, Seats, default_jobs
 from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
 from autograder.grading.shortfalls import failing_tests_notice, require_full_marks
@@ -23,7 +22,8 @@ from autograder.grading.warm import warm_kernels
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
-from autograder.spawning import Spawner
+from autograder.runtime.host.launcher import KernelSource, single_threaded_environment
+from autograder.runtime.spawning import Spawner
 
 _REPLY = msgspec.json.Decoder(Prepared | Graded | Refused)
 

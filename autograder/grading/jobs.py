@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
-from autograder.execution.launcher import KernelSource
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
+from autograder.runtime.host.launcher import KernelSource
 
 
 class Job(Struct, kw_only=True):

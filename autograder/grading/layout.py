@@ -7,8 +7,7 @@ from functools import cache
 from autograder.assignment import wording
 from autograder.assignment.model import Assignment, MasterCell
 from autograder.grading.reading import SubmittedCell
-from autograder.kernel.bindings import bound_names
-from autograder.kernel.blanks import find_blanks
+from autograder.notebook.code import bound_names, find_blanks
 from autograder.records.outline import Question
 
 _LOST = "The question's heading and check cell are gone, so its place is unknown."

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autograder.assignment.model import Assignment
-from autograder.execution.door import Stopped
-from autograder.execution.kernel import Kernel, KernelDoor
-from autograder.execution.launcher import KernelSource
 from autograder.grading.plan import Plan
+from autograder.runtime.host.kernel import Kernel, KernelDoor
+from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.protocol import Stopped
 
 MOST_STOPPED_CELLS = 12
 _REPLAY_ALLOWANCE = 2  # times the submission's limit, for a pass with its stops, calls and replays

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
-from autograder.execution.door import Door, Stopped
-from autograder.execution.kernel import KernelDoor
-from autograder.execution.launcher import KernelSource
 from autograder.grading.environment import imported_packages
 from autograder.grading.passes import Conditions, GaveUp, Pass
 from autograder.grading.plan import Plan
-from autograder.kernel.habits import notes
-from autograder.kernel.wire import WireError
+from autograder.runtime.guest.adaptations import notes
+from autograder.runtime.host.kernel import KernelDoor
+from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.protocol import Door, Stopped
+from autograder.runtime.wire import WireError
 
 __all__ = ["GaveUp", "NotebookRun"]
 

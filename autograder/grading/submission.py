@@ -8,7 +8,6 @@ from pathlib import Path
 from autograder.assignment.expected import ExpectedValues
 from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks
-from autograder.execution.launcher import KernelSource
 from autograder.grading import verdicts
 from autograder.grading.foreign.submission import ForeignGrading, Watch
 from autograder.grading.jobs import Job
@@ -16,6 +15,7 @@ from autograder.grading.plan import Plan, make_plan
 from autograder.grading.reading import SubmittedCell, Unreadable, read_notebook
 from autograder.grading.run import NotebookRun
 from autograder.records.results import QuestionResult, SubmissionResult
+from autograder.runtime.host.launcher import KernelSource
 
 
 def grade_submission(

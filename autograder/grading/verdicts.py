@@ -7,8 +7,7 @@ from autograder.assignment import wording
 from autograder.checks.failure import shorten
 from autograder.grading.layout import Span
 from autograder.grading.plan import Plan
-from autograder.kernel.bindings import bound_names
-from autograder.kernel.blanks import find_blanks
+from autograder.notebook.code import bound_names, find_blanks
 from autograder.records.outline import Question
 from autograder.records.results import AWAITS_MARKING, Cell, CheckResult, QuestionResult
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
-from autograder.execution.launcher import KernelSource
 from autograder.grading.environment import modules_to_preload
+from autograder.runtime.host.launcher import KernelSource
 
 
 @contextlib.contextmanager

@@ -13,15 +13,15 @@ from autograder.assignment.model import Assignment
 from autograder.checks.plugin import Scoring, read_table
 from autograder.checks.session import with_checks
 from autograder.errors import AutograderError
-from autograder.execution.client import compile_output_schema
-from autograder.execution.devices import settle_device
-from autograder.execution.isolation import strongest_isolation
 from autograder.grading.environment import imported_packages
 from autograder.grading.jobs import Grade, Graded, Prepare, Prepared, Refused
 from autograder.grading.points import with_points
 from autograder.grading.submission import grade_submission
 from autograder.records.results import SubmissionResult
-from autograder.spawning import Entry, Line
+from autograder.runtime.host.client import compile_output_schema
+from autograder.runtime.host.devices import settle_device
+from autograder.runtime.host.isolation import strongest_isolation
+from autograder.runtime.spawning import Channel, Entry
 
 _REQUEST = msgspec.json.Decoder(Prepare | Grade)
 _LARGEST_PRELOADED_TABLE = 20 << 20
@@ -53,7 +53,7 @@ def _warm_up(assignment: Assignment) -> None:
     gc.collect()
 
 
-def _answer(scoring: Scoring, line: Line) -> Prepared | Graded | Refused:
+def _answer(scoring: Scoring, line: Channel) -> Prepared | Graded | Refused:
     if not (text := line.reader.readline()):
         raise EOFError
     request = _REQUEST.decode(text)
@@ -74,7 +74,7 @@ def _answer(scoring: Scoring, line: Line) -> Prepared | Graded | Refused:
     return Graded(result, request.expected if request.expected.recording else None)
 
 
-def _reply(line: Line, reply: object) -> None:
+def _reply(line: Channel, reply: object) -> None:
     try:
         message = msgspec.json.encode(reply)
     except UnicodeEncodeError:  # a notebook can print half of a surrogate pair

@@ -1,1 +1,1 @@
-"""Code that runs in the student's process. It imports nothing from the trusted side."""
+"""Names that built notebooks import, and which therefore never move."""

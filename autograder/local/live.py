@@ -15,12 +15,12 @@ from autograder.checks.foreign import run_cases
 from autograder.checks.plugin import Scoring
 from autograder.checks.session import run_checks, with_checks
 from autograder.errors import AutograderError
-from autograder.kernel import wire
-from autograder.kernel.bindings import bound_names
-from autograder.kernel.door import Door
-from autograder.kernel.progress import Progress, Reason
+from autograder.notebook.code import bound_names
 from autograder.records.results import CheckResult, QuestionResult
 from autograder.reports.inline import inline_result
+from autograder.runtime import wire
+from autograder.runtime.guest.namespace import Door
+from autograder.runtime.guest.progress import Progress, Reason
 
 
 class _LiveProgress(Progress):

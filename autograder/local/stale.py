@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from autograder.grading.reading import MAX_CELLS
-from autograder.kernel.bindings import bound_names
+from autograder.notebook.code import bound_names
 from autograder.records.results import Cell, QuestionResult, SubmissionResult
 from autograder.reports.inline import passed_question
 

@@ -11,8 +11,8 @@ from autograder.grading.foreign.plan import make_foreign_plan
 from autograder.grading.plan import Plan, make_plan
 from autograder.grading.reading import Unreadable, read_notebook
 from autograder.grading.verdicts import judge_written
-from autograder.kernel.blanks import find_blanks
 from autograder.local.folder import SUBMISSION_ENDING, open_work
+from autograder.notebook.code import find_blanks
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import textwrap
 import pytest
 
 from autograder.checks.student import Student
-from autograder.execution.kernel import Kernel
-from autograder.execution.launcher import KernelSource
 from autograder.records.limits import Limits
+from autograder.runtime.host.kernel import Kernel
+from autograder.runtime.host.launcher import KernelSource
 
 IMPORTS = "import numpy as np, pandas as pd, torch; from torch import nn"
 

@@ -17,8 +17,8 @@ SPIN = "import time\nend = time.process_time() + 20\nwhile time.process_time() <
 DEAF = "import signal\nfor s in (2, 14, 15, 24): signal.signal(s, signal.SIG_IGN)\n"
 CRASH = "import ctypes; ctypes.string_at(0)"
 DOOR = """import gc
-from autograder.kernel import wire
-line = next(x for x in gc.get_objects() if type(x).__name__ == "Line")
+from autograder.runtime import wire
+line = next(x for x in gc.get_objects() if type(x).__name__ == "Channel")
 """
 NAMELESS = """import os, tempfile
 kept = [{} for _ in range(5)]
@@ -158,7 +158,8 @@ CASES = [
     Case(
         "forges-adaptations",
         at_start(
-            "from autograder.kernel.habits import notes\nnotes._used.update({3: 0, ('x', 1): 0})"
+            "from autograder.runtime.guest.adaptations import notes\n"
+            "notes._used.update({3: 0, ('x', 1): 0})"
         ),
     ),
 ]

@@ -10,12 +10,12 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from autograder.execution import usage
-from autograder.execution.kernel import Kernel
 from autograder.grading.plan import make_plan
 from autograder.grading.reading import SubmittedCell
 from autograder.grading.run import NotebookRun
 from autograder.records.limits import Limits
+from autograder.runtime.host import usage
+from autograder.runtime.host.kernel import Kernel
 from tests.fairness.grading import grade, grader
 from tests.fairness.misbehaving import CRASH, IF_HIDDEN, SPIN, in_predict
 from tests.fairness.suite import Case, after
@@ -82,7 +82,7 @@ def test_a_wait_for_the_processor_is_not_counted():
 
 
 def test_the_wall_clock_backstop_asks_a_person(monkeypatch):
-    monkeypatch.setattr("autograder.execution.watchdog._WALL_CLOCK_FACTOR", 0.02)
+    monkeypatch.setattr("autograder.runtime.host.watchdog._WALL_CLOCK_FACTOR", 0.02)
     with running(["x = 1", SPIN]) as run:
         run.finish()
         assert run.stops == {}

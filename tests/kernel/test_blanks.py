@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.kernel.blanks import find_blanks, make_runnable
+from autograder.notebook.code import find_blanks, make_runnable
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from autograder.kernel import wire
+from autograder.runtime import wire
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()

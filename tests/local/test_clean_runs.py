@@ -117,7 +117,7 @@ def test_submit_refuses_with_the_cause(folder, name, size, message):
 def test_check_works_as_on_macos_and_windows(folder, tmp_path):
     """Those systems start every process cold, and reach kernels over TCP."""
     (tmp_path / "sitecustomize.py").write_text(
-        "from autograder import spawning\nspawning.CAN_FORK = False"
+        "from autograder.runtime import spawning\nspawning.CAN_FORK = False"
     )
     save(sample_cells(), folder / "small.ipynb")
     for command in (["pytest"], ["autograder", "check", "small.ipynb"]):

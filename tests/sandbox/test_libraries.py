@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from autograder.execution.isolation import why_unavailable
-from autograder.execution.kernel import Kernel
-from autograder.execution.launcher import KernelSource
 from autograder.records.limits import Limits
+from autograder.runtime.host.isolation import why_unavailable
+from autograder.runtime.host.kernel import Kernel
+from autograder.runtime.host.launcher import KernelSource
 from tests.fairness.grading import grader, open_folder
 from tests.fairness.suite import ISOLATION
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from autograder.assignment.foreign import Case
 from autograder.assignment.model import Assignment
 from autograder.checks.foreign import Seen, observe, observe_last_cell, reseed
-from autograder.execution.launcher import KernelSource
 from autograder.grading.foreign.plan import at_the_end, before
 from autograder.grading.plan import Plan
 from autograder.grading.run import GaveUp, NotebookRun
+from autograder.runtime.host.launcher import KernelSource
 
 Observations = dict[str, dict[str, Seen]]  # span -> case -> what happened
 

@@ -22,8 +22,8 @@ _OTTER_CELL = re.compile(
     r"|## Submission\s+Make sure you have run|---\s+To double-check your work"
 )
 _OTTER_START = (
-    "__import__('autograder.kernel.otter').kernel.otter.stand_in()\n"
-    "__import__('autograder').kernel.otter.seeding.start({seed!r}, {variable!r})"
+    "__import__('autograder.runtime.guest.otter').runtime.guest.otter.stand_in()\n"
+    "__import__('autograder').runtime.guest.otter.seeding.start({seed!r}, {variable!r})"
 )
 
 

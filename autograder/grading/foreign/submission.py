@@ -11,7 +11,6 @@ from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.foreign import Case
 from autograder.assignment.model import Assignment
 from autograder.checks.foreign import Seen, judge, judge_all
-from autograder.execution.launcher import KernelSource
 from autograder.grading import verdicts
 from autograder.grading.foreign.observing import Observations, Observer
 from autograder.grading.foreign.plan import OURS, at_the_end, make_foreign_plan
@@ -21,6 +20,7 @@ from autograder.grading.plan import Plan
 from autograder.grading.reading import SubmittedCell
 from autograder.records.outline import Question
 from autograder.records.results import CheckResult, QuestionResult
+from autograder.runtime.host.launcher import KernelSource
 
 _SOLUTION_FAILS = "The solution fails this test too."
 # Is given the results so far before each question is run, and says whether there is time for it.

@@ -1,0 +1,1 @@
+"""Notebooks as files: the one reader, and what their code says."""

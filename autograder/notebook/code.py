@@ -1,0 +1,125 @@
+"""What a cell's code says without being run: its `?` blanks, and the names that it assigns."""
+
+import ast
+import contextlib
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple, NoReturn
+
+BLANK_FUNCTION = "__blank__"
+
+# `tokenize` gives up on cells with magics or syntax errors, and those hold blanks too.
+_LEXEME = re.compile(
+    r"""
+      \#[^\n]*
+    | \"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z) | '''(?:\\.|[^\\])*?(?:'''|\Z)
+    | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?
+    | (?:^[ \t]*|=[ \t]*)(?:!(?!=)|%(?=[%\w]))[^\n]*                # shell escape or magic
+    | ^[ \t]*(?:\?{1,2}[\w.*%]+|[\w.*]+\?{1,2})[ \t]*$              # IPython's help
+    | (?P<blank>\?)
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+_ASSIGNED = re.compile(r"\s*([\w.]+(?:\[[^=]*\])?(?:, ?\w+)*)(?:: [^=]+?)? ?[-+*/]?= ?")
+_KEYWORD = re.compile(r"[(,] ?(\w+)=$")
+_DEFINITION = re.compile(r"(\s*)(?:def|class) (\w+)")
+_LONGEST_LOOK_BACK = 4000
+_LONGEST_NAMED_LINE = 200
+_MOST_BLANKS = 200  # in one cell; any others stay syntax errors
+
+
+class Blank(NamedTuple):
+    offset: int
+    label: str  # what a student would call it
+
+
+class UnfilledBlank(BaseException):
+    """Not an `Exception`, so that a provided `except Exception` cannot swallow it."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__(f"{label} is still ?")
+        self.label = label
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"{self} Replace the ? with your code and run the cell again."]
+
+
+def reach_blank(label: str) -> NoReturn:
+    raise UnfilledBlank(label)
+
+
+def find_blanks(source: str) -> list[Blank]:
+    if "?" not in source:
+        return []
+    blanks = (found.start() for found in _LEXEME.finditer(source) if found["blank"])
+    offsets = itertools.islice(blanks, _MOST_BLANKS)
+    return [Blank(at, _label(source[max(0, at - _LONGEST_LOOK_BACK) : at])) for at in offsets]
+
+
+def _label(before: str) -> str:
+    *earlier, line = before.split("\n")
+    if named := _KEYWORD.search(line) or _ASSIGNED.match(line[:_LONGEST_NAMED_LINE]):
+        return named[1]
+    indent = len(line) - len(line.lstrip())
+    for above in reversed(earlier):
+        if above.strip() and len(above) - len(above.lstrip()) < indent:
+            if definition := _DEFINITION.match(above):
+                return f"part of {definition[2]}"
+            indent = len(above) - len(above.lstrip())
+    return "a line of code"
+
+
+def make_runnable(source: str) -> str:
+    """Turn each blank into a call that raises `UnfilledBlank`."""
+    pieces, done = [], 0
+    for offset, label in find_blanks(source):
+        pieces += [source[done:offset], f"{BLANK_FUNCTION}({label!r})"]
+        done = offset + 1
+    return "".join([*pieces, source[done:]])
+
+
+_MAGIC_LINE = re.compile(r"^([ \t]*)(?:%%?time\b[ \t]*(?=\w)|([!%].*))", re.MULTILINE)
+_LOOKS_BOUND = re.compile(r"^(?:(?:def|class)\s+(\w+)|(\w+)\s*=(?!=))", re.MULTILINE)
+_LONGEST_PARSED = 200_000  # a tree takes a hundred times the memory of its source
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_OWN_SCOPE = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+class Binding(NamedTuple):
+    name: str
+    line: int  # the last line of the statement
+    in_place: bool = False  # `name[...] = ` or `name.x = `
+
+
+def find_bindings(source: str) -> list[Binding]:
+    if len(source) <= _LONGEST_PARSED:
+        plain = _MAGIC_LINE.sub(lambda magic: magic[1] + ("pass" if magic[2] else ""), source)
+        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+            return list(_walk(ast.parse(make_runnable(plain)), 0))
+    return [Binding(found[1] or found[2], 1) for found in _LOOKS_BOUND.finditer(source)]
+
+
+def bound_names(source: str) -> set[str]:
+    return {binding.name for binding in find_bindings(source) if not binding.in_place}
+
+
+def _walk(node: ast.AST, line: int) -> Iterator[Binding]:
+    if isinstance(node, ast.stmt):
+        line = node.end_lineno or node.lineno
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        yield Binding(node.name, line)
+    elif isinstance(node, ast.alias):
+        yield Binding(node.asname or node.name.partition(".")[0], line)
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield Binding(node.id, line)
+    elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
+        owner: ast.expr = node
+        while isinstance(owner, ast.Subscript | ast.Attribute):
+            owner = owner.value
+        if isinstance(owner, ast.Name):
+            yield Binding(owner.id, line, in_place=True)
+    elif not isinstance(node, _OWN_SCOPE):
+        for child in ast.iter_child_nodes(node):
+            yield from _walk(child, line)

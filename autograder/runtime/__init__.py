@@ -1,0 +1,1 @@
+"""Running a student's code. host/ is trusted, guest/ is their process, and both use the rest."""

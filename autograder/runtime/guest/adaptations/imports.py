@@ -1,0 +1,53 @@
+"""An import that cannot work here does not take the rest of its cell with it."""
+
+import ast
+import builtins
+import sys
+from types import TracebackType
+from typing import Any
+
+from autograder.runtime.guest.adaptations import colab
+from autograder.runtime.guest.adaptations.notes import note
+from autograder.runtime.guest.adaptations.paths import Paths
+
+_GUARD = "__import_guard__"
+
+
+def install(shell: Any, paths: Paths) -> None:
+    class Guard:
+        def __init__(self, needs_colab: bool) -> None:
+            if needs_colab:
+                colab.install(paths)
+
+        def __enter__(self) -> None:
+            pass
+
+        def __exit__(self, _: Any, error: BaseException | None, __: TracebackType | None) -> bool:
+            if not isinstance(error, ModuleNotFoundError):
+                return False
+            note("import", error.name)
+            print(f"{error}. This import was skipped.", file=sys.stderr)
+            return True
+
+    setattr(builtins, _GUARD, Guard)
+    shell.ast_transformers.append(_GuardImports())
+
+
+class _GuardImports:
+    """Leaves alone what is inside `try`, which is how notebooks tell Colab from a laptop."""
+
+    def visit(self, cell: Any) -> Any:
+        cell.body = [self._guarded(statement) for statement in cell.body]
+        return cell
+
+    def _guarded(self, statement: ast.stmt) -> ast.stmt:
+        if isinstance(statement, ast.If | ast.FunctionDef):
+            return self.visit(statement)  # type: ignore[no-any-return]
+        if not isinstance(statement, ast.Import | ast.ImportFrom):
+            return statement
+        package = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
+        if package == "__future__.":
+            return statement
+        needs_colab = any(f"{package}{a.name}".startswith("google.colab") for a in statement.names)
+        guard = ast.Call(ast.Name(_GUARD, ast.Load()), [ast.Constant(needs_colab)], [])
+        return ast.copy_location(ast.With([ast.withitem(guard)], [statement]), statement)

@@ -1,0 +1,99 @@
+"""Remembers which cells did not finish, to say why a name is missing or holds a stale value."""
+
+import builtins
+import math
+import re
+import traceback
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from autograder.notebook.code import (
+    BLANK_FUNCTION,
+    Binding,
+    UnfilledBlank,
+    find_bindings,
+    make_runnable,
+    reach_blank,
+)
+
+# A reason is what the door sends back in place of a value: {"error": kind, "detail": text}.
+Reason = dict[str, str]
+_LONGEST_DETAIL = 600
+_CELL_FILE = re.compile(r'\AFile ".*ipykernel_\d+.\d+\.py", ')  # as a SyntaxError names its cell
+
+
+@dataclass
+class _Run:
+    source: str
+    stopped_at: float = math.inf  # line number
+    reason: Reason | None = None
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        return find_bindings(self.source)
+
+    def did_set(self, name: str) -> bool:
+        return any(b.name == name and b.line < self.stopped_at for b in self.bindings)
+
+    def failed_to_set(self, name: str) -> bool:
+        return self.reason is not None and any(
+            b.name == name and b.line >= self.stopped_at and not b.in_place for b in self.bindings
+        )
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._runs: list[_Run] = []
+        self._question_start: int | None = None  # unknown in a student's own Jupyter
+
+    def watch(self, shell: Any) -> None:
+        setattr(builtins, BLANK_FUNCTION, reach_blank)
+        shell.input_transformers_cleanup.append(_make_lines_runnable)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    def begin_question(self) -> None:
+        self._question_start = len(self._runs)
+
+    def note_skipped(self, source: str, cause: str) -> None:
+        self._runs.append(_Run(source, 0, {"error": "unfinished", "detail": cause}))
+
+    def why_missing(self, name: str) -> Reason | None:
+        return next((run.reason for run in reversed(self._runs) if run.failed_to_set(name)), None)
+
+    def why_stale(self, name: str) -> Reason | None:
+        """The reason, if this question was to give `name` a new value and did not."""
+        runs = self._runs[self._question_start or 0 :]
+        failures = [i for i, run in enumerate(runs) if run.failed_to_set(name)]
+        if not failures:
+            return None
+        since = failures[-1] if self._question_start is None else 0
+        return None if any(run.did_set(name) for run in runs[since:]) else runs[failures[-1]].reason
+
+    def explain(self, error: BaseException, kind: str) -> Reason:
+        """Describe `error`, or the blank or failed cell that led to it."""
+        if isinstance(error, UnfilledBlank):
+            return {"error": "blank", "detail": error.label}
+        if isinstance(error, NameError) and (cause := self.why_missing(error.name or "")):
+            return cause
+        detail = "".join(traceback.format_exception_only(error)).strip()
+        detail = _CELL_FILE.sub("In the cell, ", detail)
+        return {"error": kind, "detail": detail[:_LONGEST_DETAIL]}
+
+    def _after_cell(self, result: Any) -> None:
+        if result is None or result.info is None:
+            return
+        run = _Run(result.info.raw_cell)
+        if (error := result.error_before_exec or result.error_in_exec) is not None:
+            frames = traceback.walk_tb(error.__traceback__)
+            lines = [line for frame, line in frames if frame.f_code.co_name == "<module>"]
+            skipped_blank_lines = run.source[: -len(run.source.lstrip())].count("\n")
+            run.stopped_at = lines[0] + skipped_blank_lines if lines else 0
+            run.reason = self.explain(error, "unfinished")
+        self._runs.append(run)
+
+
+def _make_lines_runnable(lines: list[str]) -> list[str]:
+    if lines and lines[0].startswith("%%"):
+        return lines  # a cell magic that runs Python transforms its body again
+    return make_runnable("".join(lines)).splitlines(keepends=True)
