@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from autograder.classroom.pull import pull
     from autograder.classroom.push import push
     from autograder.classroom.run import grade
+    from autograder.classroom.settle import settle
     from autograder.errors import AutograderError
     from autograder.local.live import check
     from autograder.local.notebook import check_notebook
@@ -33,6 +34,7 @@ __all__ = [
     "pick_device",
     "pull",
     "push",
+    "settle",
     "submit",
 ]
 
@@ -48,6 +50,7 @@ _HOMES = {
     "pull": "classroom.pull",
     "push": "classroom.push",
     "grade": "classroom.run",
+    "settle": "classroom.settle",
     "new": "authoring.new",
     "submit": "local.submit",
     "pick_device": "kernel.devices",

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classroom import outputs
-from autograder.classroom.files import replacing, storage_errors, write_file
 from autograder.errors import AutograderError
+from autograder.files import replacing, write_errors, write_file
 from autograder.gradebook.store import Gradebook
 from autograder.platforms import delivery
 from autograder.platforms.bare_sheets import CAVEATS, bare_sheet
@@ -113,12 +113,12 @@ def _is_earlier_export(folder: Path, path: Path) -> bool:
 
 def _remember_export(folder: Path, path: Path) -> None:
     digests = folder / outputs.PRIVATE / EXPORT_DIGESTS
-    with storage_errors(digests):
+    with write_errors(digests):
         digests.parent.mkdir(exist_ok=True)
         with digests.open("a") as stream:
             stream.write(f"{_digest(path)}\n")
 
 
 def _digest(path: Path) -> str:
-    with storage_errors(path), path.open("rb") as stream:
+    with write_errors(path), path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from msgspec import json
 
-from autograder.classroom.files import PARTIAL, replacing, storage_errors, write_file
+from autograder.files import PARTIAL, replacing, write_errors, write_file
 from autograder.gradebook.live import LiveGrades
 from autograder.gradebook.store import Gradebook
 from autograder.platforms.tables import to_csv
@@ -119,7 +119,7 @@ def lock(folder: Path, name: str) -> FileLock:
 
 @contextmanager
 def locked(folder: Path, name: str) -> Iterator[None]:
-    with storage_errors(folder / name), lock(folder, name):
+    with write_errors(folder / name), lock(folder, name):
         yield
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import json
 
-from autograder.classroom.files import PARTIAL, replacing, write_file
 from autograder.classroom.progress import Progress, quietly
 from autograder.errors import AutograderError
+from autograder.files import PARTIAL, replacing, write_file
 from autograder.platforms.api.connect import connect
 from autograder.platforms.api.remote import RemoteAssignment, RemoteFile, RemoteSubmission
 from autograder.platforms.api.transport import Refused, Unavailable

@@ -1,10 +1,11 @@
 """Grade a class: intake, then whatever changed through the grader, then the output folder."""
 
+import itertools
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,12 +15,14 @@ from msgspec.structs import replace
 
 from autograder.assignment.load import load_assignment
 from autograder.classroom import enrolment, outputs
-from autograder.classroom.files import storage_errors
+from autograder.classroom.copies import Copies
 from autograder.classroom.progress import Progress, quietly
 from autograder.classroom.summary import Move, Row, Summary
 from autograder.errors import AutograderError
-from autograder.gradebook.scoring import Inputs
-from autograder.gradebook.store import Gradebook
+from autograder.files import WriteError, write_errors
+from autograder.gradebook.settling import group_holds
+from autograder.gradebook.store import FILE_NAME, Gradebook
+from autograder.gradebook.stored import Fingerprints
 from autograder.grading.capacity import JOBS_PER_GPU
 from autograder.grading.environment import environment_fingerprint
 from autograder.grading.grader import Grader
@@ -30,6 +33,10 @@ from autograder.platforms.intake.handin import HandIn
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
+
+
+class RunStopped(AutograderError):
+    """A run could not go on after it had begun to save results. The same command resumes it."""
 
 
 class _Engine(Protocol):
@@ -55,6 +62,9 @@ def grade(
     jobs_per_gpu: int | None = None,
     scheduler: str | None = None,
     choose: Mapping[str, str] | None = None,
+    student: str | None = None,
+    allow_older: bool = False,
+    same_assignment: bool = False,
     drop_missing: bool = False,
     regrade: bool = False,
     progress: Progress = quietly,
@@ -64,6 +74,9 @@ def grade(
     What `out` holds already is kept, and only what changed is graded, unless `regrade` is set.
     `scheduler` is the address of a Dask cluster that grades in place of this machine.
     `choose` names the notebook of a student who handed in several, and is remembered.
+    `student` says whose work `submissions` is, where it is one student's.
+    `allow_older` takes these submissions even where `out` has a later attempt or a repair.
+    `same_assignment` says that `out` is this assignment's, however much it was edited.
     `drop_missing` removes the students who are in `out` and not in `submissions`.
     """
     source, folder = Path(submissions), Path(out)
@@ -83,7 +96,6 @@ def grade(
             )
         )
         scratch = stack.enter_context(_sole_run(folder, progress))
-        book = stack.enter_context(Gradebook(folder, create=True))
         engine = stack.enter_context(ExitStack())
 
         @cache
@@ -98,42 +110,56 @@ def grade(
                 meanwhile.submit(outputs.load_renderers)
                 return engine.enter_context(Grader(loaded, jobs=jobs, protect=protect, **options))
 
-        known = (book.setting("assignment", str), book.setting("environment", str))
-        outline = book.outline() if known == (version, environment) else grader().outline
-        enrolled = enrolment.plan(book, download, outline, late, extensions, choose, drop_missing)
-        with book.writing():
-            before = _scores_at_last_finish(book)
-            book.save_outline(outline, version)
-            book.save_setting("environment", environment)
-            enrolled.save(book)
-
-        finished = {} if regrade else book.finished()
+        earlier = enrolment.EarlierRuns.read(folder)
+        is_unchanged = earlier.versions == (version, environment)
+        outline = earlier.outline if earlier.outline and is_unchanged else grader().outline
+        if not same_assignment:
+            earlier.refuse_another_assignment(outline)
+        copies = Copies(folder, download.reader)
+        wishes = enrolment.Wishes(dict(choose or {}), student, allow_older, drop_missing)
+        enrolled = enrolment.plan(earlier, download, copies, outline, late, extensions, wishes)
         inputs = {
-            each.student.student_id: Inputs(each.fingerprint, version, environment)
-            for each in enrolled.hand_ins
+            each.student.student_id: Fingerprints(each.submission, version, environment)
+            for each in enrolled.students
         }
-        changed = {id for id in inputs if finished.get(id) != inputs[id]}
-        work = [each for each in enrolled.hand_ins if each.student.student_id in changed]
-        for done, result in enumerate(_results(work, download.reader, scratch, grader), 1):
+        changed = [id for id in inputs if regrade or earlier.finished.get(id) != inputs[id]]
+        work = enrolled.work_of(changed, copies)
+        results = _results(work, download.reader, scratch, grader)
+        # The grader can still refuse the assignment, so nothing is saved until it has begun.
+        first = list(itertools.islice(results, 1))
+        engine_notices = [grader().notice] if work and grader().notice else []
+
+        book = stack.enter_context(Gradebook(folder, create=True))
+        with book.writing():
+            # Kept until this run ends, so that its successor can tell what moved if it is killed.
+            book.save_setting("scores_before", earlier.scores)
+            book.save_setting("environment", environment)
+            edit_notices = book.save_outline(outline, version)
+            enrolled.save(book)
+        stack.enter_context(_after_saving_began())
+        copies.keep(enrolled.hand_ins.values())
+        for done, result in enumerate(itertools.chain(first, results), 1):
             book.save_result(result, inputs[result.student_id])
             outputs.refresh_feedback(book, result.student_id)
             progress("Grading", done, len(work))
-        notice = grader().notice if work else ""
         engine.close()
 
         progress("Writing the report", 0, 0)
+        copies.remove_all_but(each.current.fingerprint for each in enrolled.attempts.values())
         outputs.write_table(folder / outputs.INTAKE, enrolled.file_table())
-        rows = [Row.of(each, folder) for each in outputs.refresh_all(book)]
+        grades = outputs.refresh_all(book)
         book.save_setting("scores_before", None)
 
+    rows, before = [Row.of(each, folder) for each in grades], earlier.scores
     moves = (Move(r.student_id, before.get(r.student_id, r.score), r.score) for r in rows)
     return Summary(
         folder=folder,
         rows=rows,
         graded=len(work),
         moved=[move for move in moves if move.before != move.after],
-        choices={h.student.student_id: h.choices for h in enrolled.hand_ins if h.choices},
-        notices=[*enrolled.notices, *filter(None, [notice])],
+        choices={id: each.choices for id, each in enrolled.hand_ins.items() if each.choices},
+        notices=[*enrolled.notices, *edit_notices, *engine_notices],
+        waiting=group_holds(grades),
     )
 
 
@@ -143,7 +169,8 @@ def _sole_run(folder: Path, progress: Progress) -> Iterator[Path]:
     scratch = (folder / outputs.PRIVATE / "unpacked").resolve()
     lock = outputs.lock(folder, "run")
     with ExitStack() as stack:
-        with storage_errors(folder):
+        stack.enter_context(_removed_if_unused(folder))
+        with write_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
             try:
                 stack.enter_context(lock.acquire(blocking=False))
@@ -152,19 +179,38 @@ def _sole_run(folder: Path, progress: Progress) -> Iterator[Path]:
                 stack.enter_context(lock.acquire())
             shutil.rmtree(scratch, ignore_errors=True)
             outputs.remove_partial_files(folder)
-            scratch.mkdir()
+            scratch.mkdir(parents=True)
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         yield scratch
 
 
-def _scores_at_last_finish(book: Gradebook) -> dict[str, float | None]:
-    """Kept until this run ends, so that its successor can tell what moved if it is killed."""
-    scores = book.setting("scores_before", dict[str, float | None])
-    if scores is None:
-        grades = book.grades() if book.setting("assignment", str) is not None else []
-        scores = {grade.student_id: grade.score for grade in grades}
-        book.save_setting("scores_before", scores)
-    return scores
+@contextmanager
+def _removed_if_unused(folder: Path) -> Iterator[None]:
+    """A run that ends before it makes a gradebook leaves no folder that it made."""
+    private = folder / outputs.PRIVATE
+    made = [path for path in (private, *private.parents) if not path.exists()]
+    try:
+        yield
+    finally:
+        if made and not (folder / FILE_NAME).exists():
+            with suppress(OSError):  # another run may be using the folder by now
+                for lock_file in private.glob("*.lock"):
+                    lock_file.unlink()
+                for path in made:
+                    path.rmdir()
+
+
+@contextmanager
+def _after_saving_began() -> Iterator[None]:
+    """From here on an error is no refusal, which promises that nothing changed."""
+    try:
+        yield
+    except WriteError:
+        raise
+    except (AutograderError, OSError) as error:
+        raise RunStopped(
+            f"{error}\nThe results so far are saved. Run the same command to go on."
+        ) from error
 
 
 def _results(
@@ -183,7 +229,7 @@ def _results(
     def unpacked() -> Iterator[Submission]:
         for leader, team in by_leader.items():
             try:
-                with storage_errors(scratch):
+                with write_errors(scratch):
                     submission = team[0].unpack(reader, folders[leader])
             except BadFile as error:
                 unreadable.append(

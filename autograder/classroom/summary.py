@@ -1,12 +1,16 @@
 """What a grading run tells its caller."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from autograder.classroom import outputs
+from autograder.gradebook.settling import HoldGroup
 from autograder.records.grades import Grade
 from autograder.records.results import Status
+
+IDS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Summary:
     moved: list[Move]  # since the last run that finished
     choices: dict[str, tuple[str, ...]]  # students for whom a person must choose the notebook
     notices: list[str]
+    waiting: list[HoldGroup]  # the open holds, by reason
 
     @property
     def grades_csv(self) -> Path:
@@ -65,4 +70,11 @@ class Summary:
     @property
     def ok(self) -> bool:
         """No submission went ungraded through a failure of ours."""
-        return all(row.status != "grader_error" for row in self.rows)
+        had_trouble = any(group.reason == "machine" for group in self.waiting)
+        return not had_trouble and all(row.status != "grader_error" for row in self.rows)
+
+
+def listed(ids: Sequence[str]) -> str:
+    """Students, as a message names them."""
+    more = f" and {len(ids) - IDS_SHOWN} more" if len(ids) > IDS_SHOWN else ""
+    return ", ".join(ids[:IDS_SHOWN]) + more

@@ -40,6 +40,13 @@ def _choices(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     callback=_choices,
     help="The notebook to grade, where a student handed in several. Remembered.",
 )
+@click.option("--student", metavar="ID", help="Whose work SUBMISSIONS is, such as a repaired file.")
+@click.option(
+    "--allow-older", is_flag=True, help="Take SUBMISSIONS even over a later attempt or a repair."
+)
+@click.option(
+    "--same-assignment", is_flag=True, help="The grades in --out are of this, much edited."
+)
 @click.option("--drop-missing", is_flag=True, help="Remove students who are not in SUBMISSIONS.")
 @click.option("--regrade", is_flag=True, help="Also grade the submissions that have not changed.")
 def command(
@@ -52,6 +59,9 @@ def command(
     jobs_per_gpu: int | None,
     scheduler: str | None,
     choose: dict[str, str],
+    student: str | None,
+    allow_older: bool,
+    same_assignment: bool,
     drop_missing: bool,
     regrade: bool,
 ) -> None:
@@ -59,9 +69,9 @@ def command(
 
     Run it again with the same --out to grade only what changed. Marks and comments are kept.
     """
-    from autograder.classroom.run import grade
+    from autograder.classroom.run import RunStopped, grade
     from autograder.cli._terminal import progress_bar
-    from autograder.gradebook.database import StorageError
+    from autograder.files import WriteError
 
     try:
         with progress_bar() as progress:
@@ -75,11 +85,14 @@ def command(
                 jobs_per_gpu=jobs_per_gpu,
                 scheduler=scheduler,
                 choose=choose,
+                student=student,
+                allow_older=allow_older,
+                same_assignment=same_assignment,
                 drop_missing=drop_missing,
                 regrade=regrade,
                 progress=progress,
             )
-    except StorageError as error:
+    except (WriteError, RunStopped) as error:
         raise click.ClickException(str(error)) from error
     _show(summary)
     raise SystemExit(0 if summary.ok else 1)
@@ -89,6 +102,7 @@ def _show(summary: "Summary") -> None:
     from collections import Counter
     from shlex import quote
 
+    from autograder.cli._holds import show_holds
     from autograder.cli._terminal import say, section
     from autograder.records.grades import format_points
 
@@ -108,7 +122,9 @@ def _show(summary: "Summary") -> None:
         f"{student_id}: {format_points(before) or 'none'} -> {format_points(after) or 'none'}"
         for student_id, before, after in summary.moved
     ])  # fmt: skip
-    section("No final grade", [f"{r.student_id}: {text}" for r in rows for text in r.problems])
+    unscored = [row for row in rows if row.score is None]
+    section("No score", [f"{row.student_id}: {row.problems[0]}" for row in unscored])
+    show_holds(summary.folder, summary.waiting)
     section("To choose a notebook, run again with one of these for each student", [
         f"--choose {quote(f'{student_id}={path}')}"
         for student_id, paths in summary.choices.items()

@@ -1,4 +1,4 @@
-"""The gradebook's SQLite file: its format, its transactions and its failures."""
+"""The gradebook's SQLite file: its transactions and its failures."""
 
 import sqlite3
 import threading
@@ -7,39 +7,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from autograder.errors import AutograderError
+from autograder.files import WriteError
+from autograder.gradebook.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 1
 BUSY_SECONDS = 30
 
-SCHEMA = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE students (
-    student_id TEXT PRIMARY KEY, student BLOB NOT NULL, submission TEXT NOT NULL);
-CREATE TABLE results (
-    student_id TEXT PRIMARY KEY, revision INTEGER NOT NULL, graded BLOB NOT NULL);
-CREATE TABLE cells (student_id TEXT PRIMARY KEY, cells BLOB NOT NULL);
-CREATE TABLE marks (
-    student_id TEXT, question TEXT, judged BLOB NOT NULL, PRIMARY KEY (student_id, question));
-CREATE TABLE rubric (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, question TEXT NOT NULL, text TEXT NOT NULL,
-    points REAL NOT NULL, version INTEGER NOT NULL DEFAULT 1, text_in_master TEXT);
-CREATE TABLE comments (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, question TEXT NOT NULL, text TEXT NOT NULL,
-    UNIQUE (question, text));
-CREATE TABLE history (id INTEGER PRIMARY KEY, student_id TEXT NOT NULL, change BLOB NOT NULL);
-CREATE INDEX history_by_student ON history (student_id);
-CREATE TABLE outputs (name TEXT PRIMARY KEY, stamp TEXT NOT NULL)
-"""
 
-
-class StorageError(AutograderError):
+class StorageError(WriteError):
     """The gradebook could not be read or written. What was saved before is intact."""
 
 
 class Database:
     """One connection that threads take turns on. Other processes may have the file open too."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, dry_run: bool = False) -> None:
+        """With `dry_run`, a file in an earlier format is upgraded only until it is closed."""
         self.path = path
         self._turn = threading.RLock()
         with self._explained():
@@ -47,7 +29,7 @@ class Database:
                 path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
-            self._prepare()
+            self._prepare(dry_run)
         except BaseException:
             self.close()
             raise
@@ -67,16 +49,15 @@ class Database:
             with self._connection:
                 yield self._connection
 
-    def _prepare(self) -> None:
-        if self._version() == 0:
+    def _prepare(self, dry_run: bool) -> None:
+        if self._version() < FORMAT_VERSION:
             with self._explained():
                 # With a write-ahead log, markers can read while a run writes.
                 self._connection.execute("PRAGMA journal_mode = WAL")
-            with self.transaction(write=True) as sql:
-                if self._version() == 0:
-                    for statement in SCHEMA.split(";"):
-                        sql.execute(statement)
-                    sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                self._connection.execute("BEGIN IMMEDIATE")
+                migrate(self._connection, self._version())
+                if not dry_run:
+                    self._connection.commit()
         if self._version() > FORMAT_VERSION:
             raise AutograderError(
                 f"{self.path} was written by a later release. Upgrade ml-autograder to open it."

@@ -1,181 +1,174 @@
-"""From a result, a person's marks and the late policy to a final grade."""
+"""The one rule that makes a grade from a result, a person's marks and the late policy.
 
-import hashlib
+A grade is final when every question that is worth points has a score and no hold is open.
+"""
+
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from autograder.records.grades import Grade, Mark, QuestionGrade, RubricEntry, Student
+from autograder.gradebook import holding, rubrics
+from autograder.gradebook.holding import HoldList, Settlements
+from autograder.gradebook.stored import Enrolled, Fingerprints, StoredMark, StoredResult
+from autograder.records.grades import Grade, QuestionGrade, RubricEntry
+from autograder.records.holds import Hold
 from autograder.records.late import LatePolicy
 from autograder.records.outline import Outline, Question
-from autograder.records.results import AWAITS_MARKING, QuestionResult, Status, SubmissionResult
+from autograder.records.results import AWAITS_MARKING, Status, SubmissionResult
 
 NOT_GRADED = "Not graded yet. Run `autograder grade` again."
-OUT_OF_DATE = "The submission or the assignment changed since it was graded. Grade it again."
-UNKNOWN_LATENESS = (
-    "Marked late, but the download does not say when it came. "
-    "Give its time in the `submitted` column of the extensions file."
-)
+UNMARKED = StoredMark()
 
 
-class Inputs(Struct, frozen=True):
-    """Fingerprints of all that a result depends on."""
-
-    submission: str
-    assignment: str
-    environment: str
-
-
-class Answer(Struct, frozen=True):
-    """What a person has in front of them when they mark a question."""
-
-    submission: str = ""
-    digest: str = ""
-    auto_score: float | None = None
-
-    def differs_from(self, other: "Answer") -> bool:
-        # New checks on the same submission leave a person's judgement standing.
-        return self.submission != other.submission and (
-            self.digest != other.digest or self.auto_score != other.auto_score
-        )
-
-
-class Graded(Struct, frozen=True, dict=True):
-    result: SubmissionResult  # without its cells
-    inputs: Inputs
-    digests: dict[str, str]  # of each question's cells
-
-    @classmethod
-    def of(cls, result: SubmissionResult, inputs: Inputs) -> "Graded":
-        digests = {q.name: _digest_answer(result, q) for q in result.questions}
-        return cls(msgspec.structs.replace(result, cells=()), inputs, digests)
-
-    @cached_property
-    def questions(self) -> dict[str, QuestionResult]:
-        return {question.name: question for question in self.result.questions}
-
-    def answer(self, name: str) -> Answer:
-        found = self.questions.get(name)
-        return Answer(
-            self.inputs.submission, self.digests.get(name, ""), found.score if found else None
-        )
-
-
-class Judged(Struct, frozen=True):
-    mark: Mark = Mark()
-    answer: Answer = Answer()
-
-
-UNJUDGED = Judged()
-
-
-class Scheme(Struct, frozen=True):
+class ClassFacts(Struct, frozen=True, kw_only=True):
     """What is the same for the whole class."""
 
     outline: Outline
     assignment: str  # its fingerprint
     late: LatePolicy
+    has_due_dates: bool  # for everyone, from the policy or from the platform
     rubrics: Mapping[str, Sequence[RubricEntry]]
 
 
-def final_grade(
-    scheme: Scheme,
-    student: Student,
-    submission: str,
-    graded: Graded | None,
-    marks: Mapping[str, Judged],
-    revision: int,
-) -> Grade:
-    outline, holds = scheme.outline, []
-    if graded is None:
-        waiting = SubmissionResult(
-            student_id=student.student_id, status="grader_error", problem=NOT_GRADED
-        )
-        graded = Graded(waiting, Inputs(submission, scheme.assignment, ""), {})
-    if (graded.inputs.submission, graded.inputs.assignment) != (submission, scheme.assignment):
-        holds.append(OUT_OF_DATE)
-    days_late = _days_late(scheme.late, student)
-    if days_late is None:
-        holds.append(UNKNOWN_LATENESS)
+class StudentFacts(Struct, frozen=True, kw_only=True):
+    enrolled: Enrolled
+    result: StoredResult | None
+    marks: Mapping[str, StoredMark]
+    settlements: Settlements
+    revision: int
 
-    questions = tuple(
-        _question_grade(q, graded, marks.get(q.name, UNJUDGED), scheme.rubrics.get(q.name, ()))
+
+def final_grade(shared: ClassFacts, own: StudentFacts) -> Grade:
+    outline, holds = shared.outline, HoldList(own.settlements)
+    stored = own.result or _not_graded(shared, own.enrolled)
+    scores = {
+        q.name: _score_question(
+            q, stored, own.marks.get(q.name, UNMARKED), shared.rubrics.get(q.name, ()), holds
+        )
         for q in outline.questions
-    )
-    complete = all(q.score is not None for q in questions)
-    status: Status = "graded" if complete and not holds else "needs_review"
+    }
+    # Where a person gave the score, or there is none to give, it matters not what the checks did.
+    left_to_checks = {
+        q.name: q for q in outline.questions if q.points and not _has_persons_score(scores[q.name])
+    }
+    _hold_the_attempt(shared, own.enrolled, stored, bool(left_to_checks), holds)
+    _hold_the_checks(stored, left_to_checks, scores, holds)
+    days_late = holding.days_late(shared.late, shared.has_due_dates, own.enrolled, holds)
+
+    complete = all(question.score is not None for question in scores.values())
+    status: Status = "graded" if complete and not holds.open else "needs_review"
     # A submission that did not run has no score, unless a person has scored all of it.
-    scored = complete or graded.result.status in ("graded", "needs_review")
-    earned = sum(q.score or 0 for q in questions)
-    auto = sum(
-        q.score or 0
-        for q, asked in zip(questions, outline.questions, strict=True)
-        if not asked.written
-    )
-    penalty = scheme.late.penalty(earned, days_late or 0) if scored else 0
+    scored = complete or stored.result.status in ("graded", "needs_review")
+    earned = sum(question.score or 0 for question in scores.values())
+    auto = sum(scores[q.name].score or 0 for q in outline.questions if not q.written)
+    penalty = shared.late.penalty(earned, days_late) if scored else 0
     return Grade(
-        student=student,
-        status=status if scored else graded.result.status,
+        student=own.enrolled.student,
+        status=status if scored else stored.result.status,
         score=round(earned - penalty, 4) if scored else None,
         max_score=outline.max_score,
         auto_score=round(auto, 4) if scored else None,
         auto_max=outline.auto_max,
-        questions=questions,
-        result=graded.result,
-        days_late=days_late or 0,
+        questions=tuple(scores.values()),
+        result=stored.result,
+        days_late=days_late,
         late_penalty=penalty,
-        holds=tuple(holds),
-        revision=revision,
+        open_holds=tuple(holds.open),
+        revision=own.revision,
     )
 
 
-def _days_late(late: LatePolicy, student: Student) -> int | None:
-    if student.submitted_at:
-        return late.days_late(student.submitted_at, student.due)
-    penalised = late.percent_per_day and (student.due or late.due)
-    return None if student.marked_late and penalised else 0
+def _not_graded(shared: ClassFacts, enrolled: Enrolled) -> StoredResult:
+    result = SubmissionResult(
+        student_id=enrolled.student.student_id, status="grader_error", problem=NOT_GRADED
+    )
+    return StoredResult(result, Fingerprints(enrolled.submission, shared.assignment, ""), {})
 
 
-def _question_grade(
-    question: Question, graded: Graded, judged: Judged, rubric: Sequence[RubricEntry]
+def _score_question(
+    question: Question,
+    result: StoredResult,
+    stored: StoredMark,
+    rubric: Sequence[RubricEntry],
+    holds: HoldList,
 ) -> QuestionGrade:
-    mark, answer = judged.mark, graded.answer(question.name)
-    chosen = tuple(entry for entry in rubric if entry.id in mark.rubric_items)
-    scored_by_person = mark.override is not None or bool(chosen)
-    stale = (scored_by_person or bool(mark.comment)) and judged.answer.differs_from(answer)
-    score, reason = answer.auto_score, ""
-    if scored_by_person and stale:
-        score, reason = None, "The answer changed after it was marked."
-    elif mark.override is not None:
-        score = mark.override
-    elif chosen:
-        # A rubric made only of deductions counts down from full marks.
-        deducting = min(e.points for e in rubric) < 0 and max(e.points for e in rubric) <= 0
-        total = sum(entry.points for entry in chosen) + (question.points if deducting else 0)
-        score = round(min(max(total, 0), question.points), 4)
+    mark, answer = stored.mark, result.answer(question.name)
+    score, reason, on_mark = answer.auto_score, "", []
+    if not question.points:
+        score = 0
+    elif stored.gives_score:
+        on_mark = holding.holds_on_mark(question, stored, answer, rubric)
+        for hold in on_mark:
+            holds.add(hold, mark.version, answer, hold.cause)
+        score = None if on_mark else rubrics.score_of_mark(mark, rubric, question.points)
+        reason = " ".join(hold.cause for hold in on_mark)
     elif score is None:
-        found = graded.questions.get(question.name)
-        reason = found.review_reason if found else graded.result.problem
+        found = result.questions.get(question.name)
+        reason = found.review_reason if found else result.result.problem
         if found and found.answer_cells and reason == AWAITS_MARKING:
             reason = ""  # that goes without saying
+    elif round(score - question.points, 3) > 0:
+        score, reason = None, "It was graded when it was worth more points."
     return QuestionGrade(
         name=question.name,
         score=score,
         auto_score=answer.auto_score,
         review_reason=reason,
         mark=mark,
-        rubric=chosen,
-        stale=stale,
+        rubric=rubrics.chosen(mark, rubric),
+        stale=(stored.gives_score or bool(mark.comment)) and stored.answer.differs_from(answer),
+        mark_waits=bool(on_mark),
         answer_digest=answer.digest,
     )
 
 
-def _digest_answer(result: SubmissionResult, question: QuestionResult) -> str:
-    if question.answer_cells:
-        cells = [cell for cell in result.cells if cell.number in question.answer_cells]
-    else:
-        cells = [c for c in result.cells if c.question == question.name and not c.provided]
-    text = "\0".join(cell.source.strip() for cell in cells)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+def _has_persons_score(question: QuestionGrade) -> bool:
+    return not question.mark_waits and (question.mark.override is not None or bool(question.rubric))
+
+
+def _hold_the_attempt(
+    shared: ClassFacts,
+    enrolled: Enrolled,
+    stored: StoredResult,
+    checks_count: bool,
+    holds: HoldList,
+) -> None:
+    """Is the result that of the student's latest work, under the assignment as it is?"""
+    facts = (stored.inputs, enrolled.submission, shared.assignment)
+    if stored.inputs.submission != enrolled.submission:
+        holds.add(Hold(kind="out_of_date", cause="A later attempt is not graded yet."), facts)
+    elif stored.inputs.assignment != shared.assignment and checks_count:
+        cause = "The assignment changed after this was graded."
+        holds.add(Hold(kind="out_of_date", cause=cause), facts)
+    if enrolled.rivals:
+        cause = "A download holds other work by this student, and does not say when it came."
+        holds.add(Hold(kind="attempt_order", cause=cause), enrolled.attempt_id, enrolled.rivals)
+
+
+def _hold_the_checks(
+    stored: StoredResult,
+    left_to_checks: Mapping[str, Question],
+    scores: dict[str, QuestionGrade],
+    holds: HoldList,
+) -> None:
+    """Takes up the holds that grading found, and changes `scores` as they require."""
+    for hold in stored.result.holds:
+        concerned = [name for name in left_to_checks if hold.question in ("", name)]
+        if not concerned:
+            continue
+        checked = [scores[name].auto_score for name in scores if hold.question in ("", name)]
+        decision = holds.add(hold, stored.inputs.submission, hold.cause, hold.points, checked)
+        for name in concerned:
+            question = scores[name]
+            if question.score is None:
+                continue
+            if hold.kind == "machine" and decision is None:
+                scores[name] = replace(question, score=None, review_reason=hold.cause)
+            elif decision == "give" and hold.question:
+                given = min(hold.points, left_to_checks[name].points - question.score)
+                scores[name] = replace(
+                    question,
+                    score=round(question.score + given, 4),
+                    points_given=round(question.points_given + given, 4),
+                )

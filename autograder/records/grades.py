@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from autograder.records.holds import ADVICE, Hold
 from autograder.records.results import Status, SubmissionResult
 
 Platform = Literal["folder", "canvas", "moodle", "blackboard", "brightspace", "gradescope"]
@@ -34,6 +35,7 @@ class RubricEntry(Struct, frozen=True, kw_only=True):
     text: str
     points: float
     version: int = 1
+    text_in_master: str = ""  # empty for an item that a marker added
 
 
 class SavedComment(Struct, frozen=True, kw_only=True):
@@ -50,6 +52,7 @@ class Mark(Struct, frozen=True, kw_only=True):
     comment: str = ""  # for the student
     rubric_items: tuple[int, ...] = ()  # ids of the chosen entries
     version: int = 0  # save with the version that was read; the gradebook raises it
+    marker: str = ""  # who made it, where that is known
 
 
 class QuestionGrade(Struct, frozen=True, kw_only=True):
@@ -61,6 +64,8 @@ class QuestionGrade(Struct, frozen=True, kw_only=True):
     rubric: tuple[RubricEntry, ...] = ()  # the chosen entries
     # The answer changed after it was marked. The mark is kept, and counts once it is saved again.
     stale: bool = False
+    mark_waits: bool = False  # the mark's score is on hold, for that reason or another
+    points_given: float = 0  # of `score`, for tests that the solution fails too
     answer_digest: str = ""  # equal where the question's cells hold the same text
 
 
@@ -77,23 +82,29 @@ class Grade(Struct, frozen=True, kw_only=True):
     result: SubmissionResult  # without its cells
     days_late: int = 0
     late_penalty: float = 0  # points
-    holds: tuple[str, ...] = ()  # staff only: why it is not final, apart from its questions
+    open_holds: tuple[Hold, ...] = ()  # staff only: why it is not final, apart from marking
     revision: int = 0  # rises whenever the submission is graded
 
     @property
     def student_id(self) -> str:
         return self.student.student_id
 
+    @property
+    def holds(self) -> tuple[str, ...]:
+        """Each open hold in words: its cause and the next step."""
+        return tuple(f"{h.description} {ADVICE[h.kind].next_step}" for h in self.open_holds)
+
 
 class Change(Struct, frozen=True, kw_only=True):
     """A line of the gradebook's history."""
 
     at: datetime
-    action: Literal["graded", "marked", "rubric", "removed"]
+    action: Literal["graded", "marked", "rubric", "removed", "question", "attempt", "settled"]
     student_id: str = ""
     question: str = ""
     before: str = ""
     after: str = ""
+    marker: str = ""  # who made it, where that is known
 
 
 def format_points(points: float | None) -> str:

@@ -62,7 +62,8 @@ class Answers:
             return grade.student_id  # the answer could not be found, which is not the same as empty
         mark = scored.mark
         judgement = mark.override, mark.reason, mark.comment, frozenset(mark.rubric_items)
-        return scored.answer_digest, scored.auto_score, scored.stale, judgement
+        waits_for = scored.review_reason if scored.mark_waits else ""
+        return scored.answer_digest, scored.auto_score, scored.stale, waits_for, judgement
 
     def _has_answer(self, grade: Grade) -> bool:
         return any(q.answer_cells for q in grade.result.questions if q.name == self.question.name)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from flask import Blueprint, request, url_for
 from msgspec import structs
 
+from autograder.gradebook.settling import group_holds
 from autograder.gradebook.store import UnknownRecord
 from autograder.records.grades import Change
 from autograder.reports import class_report, feedback
@@ -16,19 +17,21 @@ from autograder.review.desk import desk, page
 
 routes = Blueprint("browse", __name__)
 RECENT_CHANGES = 8
+BY_STAFF = ("marked", "rubric", "question", "settled")
 SITTING = timedelta(minutes=1)
 
 
 @routes.get("/")
 def overview() -> str:
     outline, roster = desk().read()
-    changes = [change for change in desk().book.history() if change.action in ("marked", "rubric")]
+    changes = [change for change in desk().book.history() if change.action in BY_STAFF]
     return page(
         "overview.html",
         outline,
         roster,
         questions=[Answers(outline, q.name, roster.grades) for q in outline.questions],
         queue=attention.queue(outline, roster.grades),
+        waiting=group_holds(roster.grades),
         changes=_by_sitting(changes)[:RECENT_CHANGES],
     )
 
@@ -43,7 +46,9 @@ def student(key: str) -> str:
     outline, roster = desk().read()
     grade = roster.find(key)
     changes = _by_sitting(desk().book.history(grade.student_id))
-    return page("student.html", outline, roster, grade=grade, changes=changes)
+    return page(
+        "student.html", outline, roster, grade=grade, changes=changes, waiting=group_holds([grade])
+    )
 
 
 @routes.get("/students/<key>/feedback")

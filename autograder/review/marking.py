@@ -1,4 +1,4 @@
-"""Marking one question across the class, and editing its rubric and saved comments."""
+"""Marking one question across the class, editing its rubric and comments, and settling holds."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from flask import Blueprint, render_template, request, url_for
 from msgspec.structs import replace
 
 from autograder.errors import AutograderError
+from autograder.gradebook.settling import settle_holds
 from autograder.gradebook.store import StaleVersion
 from autograder.records.grades import Grade, Mark, format_points
 from autograder.records.outline import Question
@@ -126,6 +127,19 @@ def forget_comment(comment_id: int) -> str:
     return ""
 
 
+@routes.post("/settle")
+def settle() -> str:
+    """Decide about the holds that the page showed, for the class or for one student."""
+    _, roster = desk().read()
+    form = request.form
+    student_id = roster.find(form["student"]).student_id if form.get("student") else None
+    settle_holds(
+        desk().book, form["reason"], form["decision"], student_id=student_id, shown=form["shown"]
+    )
+    desk().publisher.publish()
+    return ""
+
+
 def _members(roster: Roster, answers: Answers, group: Sequence[Grade]) -> str:
     """Who a page marks, each with the version of the mark that it shows."""
     versions = ((g.student_id, g.questions[answers.index].mark.version) for g in group)
@@ -133,6 +147,8 @@ def _members(roster: Roster, answers: Answers, group: Sequence[Grade]) -> str:
 
 
 def _submitted_mark(question: Question) -> Mark:
+    if _text("out_of") not in ("", format_points(question.points)):
+        raise StaleVersion("The question's points changed after the page was loaded.")
     score = _number("score") if _text("score") else None
     if score is not None and not 0 <= score <= question.points:
         raise AutograderError(f"Give a score from 0 to {format_points(question.points)}.")

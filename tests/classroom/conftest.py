@@ -30,6 +30,18 @@ class Course:
         self.settings = SimpleNamespace(late=LatePolicy())
         self.outline = replace(OUTLINE, template_code=TEMPLATE)
         self.version, self.starts, self.graded, self.failing = "v1", 0, [], set()
+        self.holds, self.helpers = {}, {}  # by student
+        self.names = [question.name for question in OUTLINE.questions]
+
+    def edit(self, place, **changes):
+        """Change the question that began at this place in the outline."""
+        name = self.names[place]
+        self.names[place] = changes.get("name", name)
+        self.ask(*(replace(q, **changes) if q.name == name else q for q in self.outline.questions))
+
+    def ask(self, *questions):
+        self.outline = replace(self.outline, questions=questions)
+        self.version += "+"
 
     def fingerprint(self):
         return self.version
@@ -44,6 +56,7 @@ class Course:
     def grade(self, submissions):
         for submission in submissions:
             self.graded.append(submission.student_id)
+            self.helpers[submission.student_id] = sorted(submission.helpers)
             yield self._result(submission.student_id, Path(submission.notebook))
 
     def _result(self, id, path):
@@ -56,7 +69,17 @@ class Course:
         except ValueError:
             return SubmissionResult(student_id=id, status="unreadable", problem="Not JSON")
         why = None if answer.endswith("?") else 0
-        return result(id, float(code.split("=")[1]), why, answer=answer, code=code)
+        points = float(code.split("=")[1])
+        fit = min(points, self.outline.questions[0].points)  # any more is extra credit
+        graded = result(id, fit, why, points - fit, answer=answer, code=code)
+        names = dict(zip(("fit", "why", "bonus"), self.names, strict=True))
+        return replace(
+            graded,
+            status="needs_review" if self.holds.get(id) else graded.status,
+            questions=tuple(replace(q, name=names[q.name]) for q in graded.questions),
+            cells=tuple(replace(cell, question=names[cell.question]) for cell in graded.cells),
+            holds=tuple(self.holds.get(id, ())),
+        )
 
 
 @pytest.fixture

@@ -229,7 +229,8 @@ def test_another_maximum_is_reported_and_can_be_scaled_to(grade, export):
     assert canvas_import("up.csv") == {0: 700, 1: 200}
 
 
-def test_extra_credit_is_cut_where_moodle_would_drop_the_grade(grade, export):
+def test_extra_credit_is_cut_where_moodle_would_drop_the_grade(course, grade, export):
+    course.edit(2, points=5)
     grade({"s_00.ipynb": notebook(12), "s_01.ipynb": notebook(2)})
     assert "12 was cut" in export("moodle", moodle_roster(PEOPLE))
     assert moodle_import("up.csv") == {0: 10, 1: 2}

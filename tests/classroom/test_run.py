@@ -31,8 +31,7 @@ def grade(course, command):
 
 
 def test_a_question_named_like_a_column_does_not_hide_it(course, grade):
-    *others, bonus = course.outline.questions
-    course.outline = replace(course.outline, questions=(*others, replace(bonus, name="score")))
+    course.edit(2, name="score")
     grade({"ana.ipynb": notebook(6)})
     header, row = (line.split(",") for line in Path("out/grades.csv").read_text().splitlines())
     assert dict(zip(header, row, strict=True))["score"] == "6"
@@ -167,8 +166,8 @@ def test_a_group_is_graded_once(course, grade):
 def test_late_work_loses_points_unless_extended(course, command, layout):
     files, ids = layout(downloads.generated_class())
     course.settings.late = LATE
-    for extended, score in ((ids[21], "3.15"), (ids[3], "3.5")):
-        Path("lab/extensions.csv").write_text(f"student_id,days\n{extended},2\n")
+    for days, score in ((0, "3.15"), (2, "3.5")):
+        Path("lab/extensions.csv").write_text(f"student_id,days\n{ids[3]},{days}\n")
         command("grade", "lab", write_zip(Path("class.zip"), files), "--out", "out")
         row = read_grades()[ids[3]]
         assert (row["score"], row["auto_score"]) == (score, "3.5")

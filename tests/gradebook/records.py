@@ -1,7 +1,7 @@
 """Generated outlines and results, for tests that need a gradebook and no kernel."""
 
-from autograder.gradebook.scoring import Inputs
 from autograder.gradebook.store import Gradebook
+from autograder.gradebook.stored import Enrolled, Fingerprints
 from autograder.records.grades import Student
 from autograder.records.outline import Outline, Question, RubricItem
 from autograder.records.results import Cell, QuestionResult, SubmissionResult
@@ -42,6 +42,7 @@ def new_gradebook(folder, outline=OUTLINE):
 
 
 def hand_in(book, result, submission="first", assignment="v1", **identity):
-    book.enrol([(Student(student_id=result.student_id, **identity), submission)])
-    book.save_result(result, Inputs(submission, assignment, "environment"))
+    student = Student(student_id=result.student_id, **identity)
+    book.enrol([Enrolled(student=student, submission=submission, attempt_id=submission)])
+    book.save_result(result, Fingerprints(submission, assignment, "environment"))
     return book.grade(result.student_id)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.gradebook.store import FILE_NAME, Gradebook, StaleVersion
+from autograder.gradebook.stored import Enrolled
 from autograder.records.grades import Mark, Student
 from autograder.records.late import LatePolicy
 from autograder.records.outline import RubricItem
@@ -44,7 +45,7 @@ def test_a_failed_submission_has_no_score_until_a_person_scores_all_of_it(book, 
 
 
 def test_a_student_who_is_not_graded_yet_has_no_score(book):
-    book.enrol([(Student(student_id="ana"), "first")])
+    book.enrol([Enrolled(student=Student(student_id="ana"), submission="first")])
     assert (book.grade("ana").status, book.grade("ana").score) == ("grader_error", None)
 
 
@@ -147,7 +148,7 @@ def test_the_late_penalty_leaves_auto_score_alone(book):
 
 def test_a_later_format_and_a_foreign_file_are_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 1000")
     with pytest.raises(AutograderError, match="later release"):
         Gradebook(tmp_path)
     (tmp_path / FILE_NAME).write_text("not a database" * 100)

@@ -5,8 +5,8 @@ import io
 import random
 from functools import cache
 
-from autograder.gradebook.scoring import Inputs
 from autograder.gradebook.store import Gradebook
+from autograder.gradebook.stored import Enrolled, Fingerprints
 from autograder.records.grades import Student
 from autograder.records.outline import Outline, Question, RubricItem
 from autograder.records.results import (
@@ -161,6 +161,6 @@ def save(folder, results, outline=OUTLINE, name="Generated {}".format):
         for result in results:
             student = Student(student_id=result.student_id, name=name(result.student_id))
             work = str(hash(tuple(cell.source for cell in result.cells)))
-            book.enrol([(student, work)])
-            book.save_result(result, Inputs(work, "assignment", "environment"))
+            book.enrol([Enrolled(student=student, submission=work)])
+            book.save_result(result, Fingerprints(work, "assignment", "environment"))
     return book

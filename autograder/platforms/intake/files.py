@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -22,6 +23,7 @@ MAX_STUDENT_FILES = 20_000
 # Text shrinks about tenfold in a zip. A large file that shrinks far more was made to fill a disk.
 MAX_RATIO, RATIO_APPLIES_FROM = 250, 20 * MEGABYTE
 MAX_NAME_BYTES, MAX_PATH_BYTES = 255, 1000
+NO_DATE_YEAR = 1980  # what a zip holds where no date was set
 
 CLUTTER_NAMES = {"__macosx", "__pycache__", "node_modules", "venv", "thumbs.db", "desktop.ini"}
 ESCAPE = "its path leads out of the zip"
@@ -48,6 +50,13 @@ class File:
         """Its path within the download, through any zips that students handed in."""
         inside_another = self.archive and self.archive.path
         return f"{self.archive.label}/{self.path}" if self.archive and inside_another else self.path
+
+    @property
+    def saved_at(self) -> float | None:
+        """Its date on disk or in its zip. Copying a file can change it."""
+        if self.member and self.member.date_time[0] > NO_DATE_YEAR:
+            return time.mktime((*self.member.date_time, 0, 0, -1))
+        return self.local.stat().st_mtime if self.local else None
 
     @property
     def is_clutter(self) -> bool:
@@ -89,6 +98,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._open: dict[File, tuple[zipfile.ZipFile, ExitStack]] = {}
+        self._checksums: dict[File, int] = {}
 
     def close(self) -> None:
         while self._open:
@@ -127,11 +137,13 @@ class Reader:
         """CRC-32, which a zip lists for each file: an unchanged download is never unpacked."""
         if file.member:
             return file.member.CRC
-        checksum = 0
-        with self.open(file) as stream:
-            for chunk in _chunks(stream):
-                checksum = zlib.crc32(chunk, checksum)
-        return checksum
+        if file not in self._checksums:
+            checksum = 0
+            with self.open(file) as stream:
+                for chunk in _chunks(stream):
+                    checksum = zlib.crc32(chunk, checksum)
+            self._checksums[file] = checksum
+        return self._checksums[file]
 
     def on_disk(self, file: File, target: Path) -> Path:
         """Where the file lies already, or else `target`, once it is unpacked there."""

@@ -3,7 +3,8 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -57,7 +58,10 @@ class HandIn:
     helpers: dict[str, File] = field(default_factory=dict)
     problem: str = ""  # why there is nothing to grade
     choices: tuple[str, ...] = ()  # the notebooks, when a person has to choose
-    fingerprint: str = ""
+    fingerprint: str = ""  # of the notebook and its helpers
+    upload: str = ""  # a fingerprint of all the files, whichever notebook is chosen
+    file_names: tuple[str, ...] = ()  # of the notebooks and zips, as the student named them
+    saved_at: float | None = None  # the date of the newest file
     files: list[FileUse] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -77,6 +81,11 @@ class HandIn:
         )
 
 
+def fingerprint(notebook: File, helpers: Mapping[str, File], reader: Reader) -> str:
+    contents = [("", notebook), *sorted(helpers.items())]
+    return _digest([(path, file.size, reader.checksum(file)) for path, file in contents])
+
+
 class Sorter:
     """Decides what each file of one student is for."""
 
@@ -89,22 +98,34 @@ class Sorter:
 
     def sort(self, template: Sequence[str], chosen: str | None) -> HandIn:
         hand_in = self._hand_in
+        self._describe_upload()
         try:
             self._sort(template, chosen)
             assert hand_in.notebook
-            contents = [("", hand_in.notebook), *sorted(hand_in.helpers.items())]
-            basis = repr(
-                [(path, file.size, self._reader.checksum(file)) for path, file in contents]
-            )
+            hand_in.fingerprint = fingerprint(hand_in.notebook, hand_in.helpers, self._reader)
         except BadFile as error:
             hand_in.notebook, hand_in.helpers = None, {}
-            basis = hand_in.problem = str(error)
-        hand_in.fingerprint = hashlib.sha256(basis.encode()).hexdigest()[:32]
+            hand_in.problem, hand_in.fingerprint = str(error), hand_in.upload
         for part in self._parts:
             self._uses.setdefault(part.file, ("ignored", ""))
         student_id = hand_in.student.student_id
         hand_in.files = [FileUse(f.label, student_id, *use) for f, use in self._uses.items()]
         return hand_in
+
+    def _describe_upload(self) -> None:
+        work = [part for part in self._parts if part.path and not part.file.is_clutter]
+        contents = []
+        for part in work:
+            checksum = 0
+            if part.file.size <= MAX_STUDENT_BYTES:
+                with suppress(BadFile):  # sorting reports it
+                    checksum = self._reader.checksum(part.file)
+            contents.append((part.file.size, checksum))
+        names = [posixpath.basename(part.path) for part in work]
+        dates = [part.file.saved_at for part in work if part.file.saved_at]
+        self._hand_in.upload = _digest(sorted(contents))
+        self._hand_in.file_names = tuple(n for n in names if is_notebook(n) or is_zip(n))
+        self._hand_in.saved_at = max(dates, default=None)
 
     def _sort(self, template: Sequence[str], chosen: str | None) -> None:
         parts = self._latest(self._parts)
@@ -115,9 +136,11 @@ class Sorter:
         others = [part for part in parts if not is_notebook(part.path)]
         self._place_helpers(others, notebook)
 
-        # Code that came after the notebook is part of the answer, so it sets the time.
-        last = max([notebook, *(p for p in others if p.path.endswith(".py"))], key=_upload_order)
-        self._hand_in.student = replace(notebook.student, submitted_at=last.student.submitted_at)
+        # A file that came after the notebook is part of the answer, so it sets the time.
+        used = [notebook, *(part for part in others if self._uses[part.file][0] == "helper")]
+        last = max(used, key=_upload_order).student
+        marked_late = any(part.student.marked_late for part in used)
+        self._hand_in.student = replace(last, marked_late=marked_late)
         earlier = [part for part in self._parts if self._uses.get(part.file) == SUPERSEDED]
         if any(is_notebook(part.path) or is_zip(part.path) for part in earlier):
             self._hand_in.notices.append(f"resubmitted; graded the latest, {notebook.file.label}")
@@ -243,6 +266,10 @@ class Sorter:
         if notebook.student.platform == "canvas":
             for path, file in list(helpers.items()):
                 place(CANVAS_RENAME.sub("", path), file)
+
+
+def _digest(contents: object) -> str:
+    return hashlib.sha256(repr(contents).encode()).hexdigest()[:32]
 
 
 def _time(part: Part) -> float:
