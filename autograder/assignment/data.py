@@ -1,30 +1,46 @@
-"""Data files: their checksums, and cutting a table into the students' rows and the holdout."""
+"""Data files: their checksums, and keeping the two halves of a table in line with its source."""
 
 import contextlib
-import csv
+import hashlib
 import io
-import random
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from autograder.assignment.cut_history import (
+    HISTORY_FILE,
+    Halves,
+    as_csv,
+    from_csv,
+    packed,
+    read_history,
+    with_halves,
+)
 from autograder.assignment.model import file_checksum
 from autograder.assignment.settings import SETTINGS_FILE, DataFile, Settings, Split
 from autograder.assignment.source_table import Row, read_source_table
 from autograder.errors import AssignmentError
+from autograder.files import WriteError, write_together
+
+_FORMAT = 2  # 1 drew rows by their position alone
+_LEAST_LEFT = 0.25  # of the holdout's share, below which it would no longer measure fairly
+_NEW_CUT = "If no student has this assignment, cut it afresh: autograder build {} --new-cut"
 
 
-class _Cut(Struct):
+class _Record(Struct, omit_defaults=True):
     """How a table was last cut. Comparing checksums is far quicker than cutting it again."""
 
     format: int
     split: Split
     source: str
     halves: list[str]
+    draft: bool = False  # no build has put these halves into a student.zip
+    equal_rows_apart: bool = False
 
 
 def verify_data(root: Path, settings: Settings) -> None:
@@ -35,27 +51,46 @@ def verify_data(root: Path, settings: Settings) -> None:
                 f"{root / entry.path} does not have the checksum that {SETTINGS_FILE} gives. "
                 f"If you meant to change it, run: autograder build {root}"
             )
-        if entry.split:
-            _update_cut(root, entry, entry.split, undo_edits=False)
+        if entry.split and not _is_cut(root, entry, entry.split):
+            _cut(root, settings, entry, entry.split)
 
 
-def refresh_data(root: Path, settings: Settings) -> list[str]:
-    """Cut the tables again and record the checksums of swapped files, which are returned."""
+def refresh_data(root: Path, settings: Settings, *, new_cut: bool = False) -> list[str]:
+    """Cut the tables again and record the checksums of swapped files. Returns what to report."""
     swapped = [entry for entry in settings.data if _has_changed(root, entry)]
+    notices = []
     for entry in settings.data:
-        if entry.split:
-            _update_cut(root, entry, entry.split, undo_edits=True)
+        if entry.split and (new_cut or not _is_cut_and_untouched(root, entry, entry.split)):
+            notices += _cut(root, settings, entry, entry.split, forget=new_cut)
     for entry in swapped:
         toml, checksum = root / SETTINGS_FILE, file_checksum(root / entry.path)
         stated = rb"""(sha256["']?\s*=\s*["']+)""" + re.escape(entry.sha256.encode())
-        toml.write_bytes(re.sub(stated, rb"\g<1>" + checksum.encode(), toml.read_bytes(), count=1))
-    return [entry.path for entry in swapped]
+        updated = re.sub(stated, rb"\g<1>" + checksum.encode(), toml.read_bytes(), count=1)
+        write_together({toml: updated})
+        notices.append(
+            f"{entry.path} has changed. Its checksum is updated: review its origin and licence."
+        )
+    return notices
 
 
-def write_if_changed(path: Path, content: bytes) -> None:
-    if not path.exists() or path.read_bytes() != content:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+def files_to_remember_cuts(root: Path, settings: Settings) -> dict[Path, bytes]:
+    """To be written with a student.zip, from when on each row must keep its side."""
+    if not _split_names(settings):
+        return {}
+    files = {}
+    history = before = read_history(root)
+    for name in sorted(_split_names(settings)):
+        header, *given = from_csv(_half_paths(root, name)[0].read_bytes())
+        _, *held = from_csv(_half_paths(root, name)[1].read_bytes())
+        history = with_halves(history, Halves(name, header, given, held))
+        if record := _read_record(root, name):
+            files[_record_path(root, name)] = _encoded(replace(record, draft=False))
+    return files if history is before else {root / HISTORY_FILE: packed(history), **files}
+
+
+def tables_with_equal_rows_apart(root: Path, settings: Settings) -> list[str]:
+    records = {name: _read_record(root, name) for name in _split_names(settings)}
+    return [name for name, record in records.items() if record and record.equal_rows_apart]
 
 
 def _has_changed(root: Path, entry: DataFile) -> bool:
@@ -66,61 +101,164 @@ def _has_changed(root: Path, entry: DataFile) -> bool:
     return bool(entry.sha256) and entry.sha256.lower() != file_checksum(root / entry.path)
 
 
-def _halves(root: Path, split: Split) -> tuple[Path, Path]:
-    return root / "data" / split.name, root / "holdout" / split.name
+def _is_cut(root: Path, entry: DataFile, split: Split) -> bool:
+    last = _read_record(root, split.name)
+    if not last or not all(map(Path.exists, _half_paths(root, split.name))):
+        return False
+    return (last.source, last.split) == (file_checksum(root / entry.path), split)
 
 
-def _update_cut(root: Path, entry: DataFile, split: Split, *, undo_edits: bool) -> None:
-    halves, record = _halves(root, split), root / "holdout" / f".{split.name}.json"
-    source, last = file_checksum(root / entry.path), None
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        last = msgspec.json.decode(record.read_bytes(), type=_Cut)
-    if (
-        last
-        and (last.source, last.split) == (source, split)
-        and all(map(Path.exists, halves))
-        and (not undo_edits or last.halves == list(map(file_checksum, halves)))
-    ):
-        return
+def _is_cut_and_untouched(root: Path, entry: DataFile, split: Split) -> bool:
+    last = _read_record(root, split.name)
+    if not last or last.format < _FORMAT or not _is_cut(root, entry, split):
+        return False
+    return last.halves == list(map(file_checksum, _half_paths(root, split.name)))
+
+
+def _cut(
+    root: Path, settings: Settings, entry: DataFile, split: Split, *, forget: bool = False
+) -> list[str]:
+    # These import pandas, which a command that finds the cut up to date never needs.
+    from autograder.assignment.columns import columns_of
+    from autograder.assignment.cut import held_out
+    from autograder.assignment.row_matching import repeats_by_necessity
+
     header, *rows = read_source_table(root / entry.path)
+    if split.group and split.group not in header:
+        known = ", ".join(header)
+        raise AssignmentError(f"{entry.path} has no column {split.group}. It has: {known}.")
+    paths, last = _half_paths(root, split.name), _read_record(root, split.name)
+    source = file_checksum(root / entry.path)
     is_swapped = last.source != source if last else _has_changed(root, entry)
-    if is_swapped and halves[0].exists():
-        _require_numbers_stay_numbers(halves[0], entry.path, _as_csv(header, rows))
-    held = _held_out(header, rows, entry.path, split)
-    for path, is_held in zip(halves, (False, True), strict=True):
-        kept = (row for number, row in enumerate(rows) if (number in held) == is_held)
-        write_if_changed(path, _as_csv(header, kept))
-    made = _Cut(format=1, split=split, source=source, halves=list(map(file_checksum, halves)))
-    with contextlib.suppress(OSError):  # a read-only folder can still be graded from
-        write_if_changed(record, msgspec.json.format(msgspec.json.encode(made)) + b"\n")
+    if is_swapped and paths[0].exists():
+        _require_numbers_stay_numbers(paths[0], entry.path, as_csv(header, rows))
+
+    # A table may have been renamed, so all that belongs to no other table is its past.
+    others = _split_names(settings) - {split.name}
+    history = stored = read_history(root)
+    if forget:
+        history = [halves for halves in history if halves.name in others]
+        for renamed in _recorded_names(root) - _split_names(settings):
+            _record_path(root, renamed).unlink()
+    else:
+        for halves in _missing_from(stored, root, others, split.name, source, header, rows):
+            history = with_halves(history, halves)
+    past = [halves for halves in history if halves.name not in others]
+
+    table = columns_of(header, rows)
+    is_held = held_out(header, table, split, past)
+    given, held = list(compress(rows, ~is_held)), list(compress(rows, is_held))
+    usual_share = min(split.holdout, past[-1].held_share) if past else 0
+    if past and len(held) <= len(rows) * usual_share * _LEAST_LEFT:
+        raise AssignmentError(
+            f"Only {len(held):,} rows of {entry.path} can be held out: the others are too like "
+            "rows that students were given. Add new rows, or restore the earlier file. "
+            + _NEW_CUT.format(root)
+        )
+    if not (given and held):
+        raise AssignmentError(
+            f"{entry.path} has too few rows or groups to leave some on each side."
+        )
+
+    contents = [as_csv(header, given), as_csv(header, held)]
+    checksums = [hashlib.sha256(content).hexdigest() for content in contents]
+    record = _Record(_FORMAT, split, source, checksums)
+    record.draft = forget or not last or last.draft or last.halves != checksums
+    record.equal_rows_apart = not split.group and repeats_by_necessity(table)
+    files = {} if history is stored else {root / HISTORY_FILE: packed(history)}
+    files |= dict(zip(paths, contents, strict=True))
+    try:
+        write_together(files | {_record_path(root, split.name): _encoded(record)})
+    except WriteError:
+        if not all(map(_has_checksum, paths, checksums)):
+            raise  # otherwise, a read-only folder can still be graded from
+
+    is_off_share = abs(len(held) / len(rows) - split.holdout) > split.holdout / 10
+    if past and (is_off_share or (last and last.split != split)):
+        return [
+            f"{entry.path}: {len(held):,} of {len(rows):,} rows are held out. Rows that were in an "
+            f"earlier build keep their side, whatever the split says. {_NEW_CUT.format(root)}"
+        ]
+    return []
 
 
-def _held_out(header: Row, rows: list[Row], source: str, split: Split) -> set[int]:
-    groups: list[tuple[int, ...]] = [(number,) for number in range(len(rows))]
+def _missing_from(
+    history: list[Halves],
+    root: Path,
+    others: set[str],
+    name: str,
+    source: str,
+    header: Row,
+    rows: list[Row],
+) -> Iterator[Halves]:
+    """Halves that students may have and that the history lacks, such as those that 0.2.0 cut."""
+    for earlier in sorted({*_recorded_names(root), name} - others):
+        record, (given, held) = _read_record(root, earlier), _half_paths(root, earlier)
+        is_known = any(halves.name == earlier for halves in history)
+        if record and (record.draft or (is_known and record.format == _FORMAT)):
+            continue
+        if record and record.format == 1 and record.source == source:
+            yield _cut_by_position(header, rows, record.split)
+        elif given.exists():
+            old_header, *given_rows = _read_half(given, record)
+            held_half = _read_half(held, record) if held.exists() else []
+            held_rows = held_half[1:] if held_half[:1] == [old_header] else []
+            yield Halves(earlier, old_header, given_rows, held_rows)
+        elif record and not is_known:
+            raise AssignmentError(
+                f"{given} is gone, and nothing else says which rows students have. Put it back "
+                f"from version control or from their student.zip. {_NEW_CUT.format(root)}"
+            )
+
+
+def _cut_by_position(header: Row, rows: list[Row], split: Split) -> Halves:
+    """The halves of a record in format 1, whether or not their files are still there."""
+    import numpy as np
+
+    from autograder.assignment.cut import draw
+
+    groups = np.arange(len(rows), dtype=np.uint64)
     if split.group:
-        if split.group not in header:
-            known = ", ".join(header)
-            raise AssignmentError(f"{source} has no column {split.group}. It has: {known}.")
-        members, column = defaultdict(list), header.index(split.group)
-        for number, row in enumerate(rows):
-            members[row[column]].append(number)
-        groups = list(map(tuple, members.values()))
-    draw = random.Random(split.seed).random  # the one method whose results Python keeps stable
-    held: set[int] = set()
-    wanted = round(split.holdout * len(rows))
-    for group in sorted(groups, key=lambda _: draw()):
-        if len(held) >= wanted:
-            break
-        held.update(group)
-    if not 0 < len(held) < len(rows):
-        raise AssignmentError(f"{source} has too few rows or groups to leave some on each side.")
-    return held
+        values = [row[header.index(split.group)] for row in rows]
+        groups = np.unique(values, return_inverse=True)[1].astype(np.uint64)
+    nothing = np.zeros(len(rows), dtype=bool)
+    is_held = draw(groups, split, nothing, nothing)
+    return Halves(split.name, header, list(compress(rows, ~is_held)), list(compress(rows, is_held)))
 
 
-def _as_csv(header: Row, rows: Iterable[Row]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue().encode()
+def _read_half(path: Path, record: _Record | None) -> list[Row]:
+    is_as_written = record and file_checksum(path) in record.halves
+    return from_csv(path.read_bytes()) if is_as_written else read_source_table(path)
+
+
+def _has_checksum(path: Path, checksum: str) -> bool:
+    return path.is_file() and file_checksum(path) == checksum
+
+
+def _split_names(settings: Settings) -> set[str]:
+    return {entry.split.name for entry in settings.data if entry.split}
+
+
+def _recorded_names(root: Path) -> set[str]:
+    return {path.name[1:].removesuffix(".json") for path in root.glob("holdout/.*.csv.json")}
+
+
+def _half_paths(root: Path, name: str) -> tuple[Path, Path]:
+    return root / "data" / name, root / "holdout" / name
+
+
+def _record_path(root: Path, name: str) -> Path:
+    return root / "holdout" / f".{name}.json"
+
+
+def _read_record(root: Path, name: str) -> _Record | None:
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(_record_path(root, name).read_bytes(), type=_Record)
+    return None
+
+
+def _encoded(record: _Record) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 
 def _require_numbers_stay_numbers(earlier: Path, source: str, table: bytes) -> None:

@@ -1,26 +1,38 @@
 """`autograder build`: from one master to everything that is handed out, once it is proved."""
 
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from autograder.assignment.data import refresh_data, write_if_changed
+from autograder.assignment.data import (
+    files_to_remember_cuts,
+    refresh_data,
+    tables_with_equal_rows_apart,
+)
 from autograder.assignment.expected import EXPECTED_FILE, read_expected
 from autograder.assignment.load import load_assignment, load_settings
 from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
-from autograder.authoring.course_copies import update_course_copies
+from autograder.authoring.course_copies import course_copies, link_data, others_among_templates
 from autograder.authoring.footprint import measuring
 from autograder.authoring.foreign_proofs import findings, leak_findings
 from autograder.authoring.gradescope_bundle import advice, gradescope_zip, needs
-from autograder.authoring.leaks import require_no_leak
-from autograder.authoring.otter_bundle import require_otter, write_otter_bundle
+from autograder.authoring.leaks import (
+    files_in,
+    in_unread_formats,
+    require_no_leak,
+    require_no_stray_marker,
+)
+from autograder.authoring.otter_bundle import otter_bundle, require_otter
+from autograder.authoring.own_files import starters
 from autograder.authoring.proofs import prove
 from autograder.authoring.student_bundle import student_files, student_zip
 from autograder.errors import AutograderError
+from autograder.files import write_errors, write_together
 from autograder.grading.grader import Grader
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
@@ -42,26 +54,34 @@ def build(
     out: str | Path = "dist",
     *,
     otter: bool = False,
+    new_cut: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
     """Writes to `out`/<name>/, and only if every proof holds. `report` is told of each step.
 
-    `otter` adds the folder otter/, for a course that grades with Otter.
+    `otter` adds the folder otter/, for a course that grades with Otter. `new_cut` forgets which
+    rows earlier builds handed out, for a class that has none of them.
     """
     source = Path(assignment)
     if otter and source.is_file():
         raise AutograderError("--otter takes an assignment's folder, not another tool's notebook.")
     if otter:
         require_otter()
-    for path in [] if source.is_file() else refresh_data(source, load_settings(source)):
-        report(f"{path} has changed. Its checksum is updated: review its origin and licence.")
-    with Grader(load_assignment(source), sandbox=False) as grader:
+    if not source.is_file():
+        for notice in refresh_data(source, load_settings(source), new_cut=new_cut):
+            report(notice)
+    unchecked = load_assignment(source)
+    require_no_stray_marker(unchecked)
+    with Grader(unchecked, sandbox=False) as grader:
         loaded = grader.assignment
         answers = read_answers(loaded)
         with measuring() as footprint:
             solved = grader.run_solution()
         expected = grader.expected
         received = student_files(loaded.without_hidden_tests(), expected)
+        for_students = student_zip(loaded, received)
+        handed_out = files_in(for_students) | dict(others_among_templates(loaded, received))
+        require_no_leak(loaded, handed_out)
         if loaded.foreign:
             for line in chain(findings(grader, solved), leak_findings(loaded, received)):
                 report(line)
@@ -69,30 +89,42 @@ def build(
             report(f"The solution earns all {loaded.outline.auto_max:g} autograded points.")
             for adaptation in solved.adaptations:
                 report(f"The solution needed help that Jupyter will not give: {adaptation}")
-            require_no_leak(loaded, received)
             report("Students receive no solution, hidden check, holdout row or saved output.")
+        for line in _remarks_on_files(loaded, handed_out):
+            report(line)
+        if not loaded.foreign:
             prove(grader, answers, report)
 
     folder, notebook = Path(out) / loaded.name, f"{loaded.name}.ipynb"
     needed = needs(loaded, footprint)
-    for_gradescope = gradescope_zip(loaded, expected, solved, needed.minutes)  # which may refuse
     solution = _executed_solution(loaded, solved)
     samples = {name: to_notebook(draft) for name, (_, draft) in answers.items()}
     samples |= {"solution": solution, "template": received[notebook]}
-    for earlier in (folder / "samples").glob("*.ipynb"):
-        earlier.unlink()
-    for name, content in samples.items():
-        write_if_changed(folder / "samples" / f"{name}.ipynb", content)
-    write_if_changed(folder / notebook, received[notebook])
-    write_if_changed(folder / "student.zip", student_zip(loaded, received))
-    write_if_changed(folder / "gradescope.zip", for_gradescope)
+    files: dict[Path, bytes] = {}
+    if not loaded.foreign:  # another tool's folder is left as it is
+        # First, so that no student.zip ever exists whose rows are not remembered.
+        files |= files_to_remember_cuts(loaded.root, loaded.settings)
+        files |= course_copies(loaded, received, solution, read_expected(loaded) is None)
+        files[loaded.root / EXPECTED_FILE] = expected.to_json()
+    files |= {folder / "samples" / f"{name}.ipynb": sample for name, sample in samples.items()}
+    files[folder / notebook] = received[notebook]
+    files[folder / "student.zip"] = for_students
+    files[folder / "gradescope.zip"] = gradescope_zip(loaded, expected, solved, needed.minutes)
+    if otter:
+        edition = otter_bundle(loaded, expected, received, solved)
+        require_no_leak(loaded, files_in(edition["student.zip"]))
+        files |= {folder / "otter" / name: content for name, content in edition.items()}
+
+    write_together(files)
+    link_data(loaded)
+    for earlier in set((folder / "samples").glob("*.ipynb")) - files.keys():
+        with write_errors(earlier):
+            earlier.unlink()
     report(advice(needed, footprint))
     if otter:
-        write_otter_bundle(loaded, expected, received, solved, folder / "otter")
         report(f"For Otter, use student.zip and autograder.zip in {folder / 'otter'}.")
-    if not loaded.foreign:  # another tool's folder is left as it is
-        update_course_copies(loaded, received, solution, read_expected(loaded) is None)
-        write_if_changed(loaded.root / EXPECTED_FILE, expected.to_json())
+    elif (folder / "otter").exists():
+        report(f"{folder / 'otter'} is from an earlier build. Add --otter to bring it up to date.")
     return Build(
         outline=loaded.outline,
         folder=folder,
@@ -101,6 +133,20 @@ def build(
         template=folder / notebook,
         samples=folder / "samples",
     )
+
+
+def _remarks_on_files(assignment: Assignment, handed_out: Mapping[str, bytes]) -> Iterator[str]:
+    for name, starter in starters(assignment).items():
+        if starter is None:
+            yield (
+                f"Students complete {name}, and yours has no blank, so they do not receive it. "
+                'To give them a starter, put "# BEGIN SOLUTION" and "# END SOLUTION" in it.'
+            )
+    for name in tables_with_equal_rows_apart(assignment.root, assignment.settings):
+        yield f"{name} has more rows than its values can form, so equal rows are separate cases."
+    if unread := in_unread_formats(handed_out):
+        named = textwrap.shorten(", ".join(unread), 200, placeholder=" and more")
+        yield f"These were searched only as bytes, so check what they hold yourself: {named}"
 
 
 def _executed_solution(assignment: Assignment, result: SubmissionResult) -> bytes:

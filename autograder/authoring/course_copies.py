@@ -2,31 +2,54 @@
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from autograder.assignment.data import write_if_changed
 from autograder.assignment.model import Assignment
 
 
-def update_course_copies(
+def course_copies(
     assignment: Assignment, student_files: Mapping[str, bytes], solution: bytes, data_changed: bool
-) -> None:
-    if assignment.root.parent.name != "assignments":
-        return
-    course, notebook = assignment.root.parent.parent, f"{assignment.name}.ipynb"
-    solved = course / "solutions" / assignment.name
+) -> dict[Path, bytes]:
+    """With the students' other files, both notebooks run where they are."""
+    if not (folders := _folders(assignment)):
+        return {}
+    files = {
+        folder / name: content
+        for folder in folders
+        for name, content in student_files.items()
+        if not name.startswith("data/")
+    }
+    solved = folders[0] / f"{assignment.name}.ipynb"
+    files[solved] = solution
     # Plots differ by a few bytes between machines, which is no reason to change the file.
-    if data_changed or _sources(solved / notebook) != _sources_of(solution):
-        write_if_changed(solved / notebook, solution)
-    blank = course / "student_templates" / assignment.name
-    write_if_changed(blank / notebook, student_files[notebook])
-    for folder in (solved, blank):  # with these, both notebooks run where they are
-        for name, content in student_files.items():
-            if name != notebook and not name.startswith("data/"):
-                write_if_changed(folder / name, content)
+    if not data_changed and _sources(solved) == _sources_of(solution):
+        del files[solved]
+    return files
+
+
+def link_data(assignment: Assignment) -> None:
+    for folder in _folders(assignment):
         with contextlib.suppress(OSError):  # it is there already, or links are not allowed
             (folder / "data").symlink_to(f"../../assignments/{assignment.name}/data", True)
+
+
+def others_among_templates(
+    assignment: Assignment, student_files: Mapping[str, bytes]
+) -> Iterator[tuple[str, bytes]]:
+    """What else lies in student_templates/<name>/, such as a file that an earlier build wrote."""
+    for folder in _folders(assignment)[1:]:
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            if path.is_file() and name not in student_files and "__pycache__" not in path.parts:
+                yield f"student_templates/{assignment.name}/{name}", path.read_bytes()
+
+
+def _folders(assignment: Assignment) -> list[Path]:
+    if assignment.foreign or assignment.root.parent.name != "assignments":
+        return []
+    course = assignment.root.parent.parent
+    return [course / kind / assignment.name for kind in ("solutions", "student_templates")]
 
 
 def _sources(path: Path) -> list[object]:

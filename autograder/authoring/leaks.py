@@ -2,93 +2,161 @@
 
 import ast
 import difflib
-import json
-from collections import Counter
+import io
+import zipfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from typing import NamedTuple
 
+from autograder.assignment.manifest import MANIFEST_FILE
 from autograder.assignment.model import HIDDEN_CHECKS, Assignment
+from autograder.authoring.holdout_rows import require_rows_unseen
+from autograder.authoring.own_files import nbgrader_delimiters
+from autograder.authoring.stray_markers import stray_marker_in_cells, stray_marker_in_file
+from autograder.authoring.unpacking import as_json, text_of, unpacked
+from autograder.authoring.wheel import wheel_name
 from autograder.errors import AssignmentError
 
-# Anything shorter, such as `return x`, turns up by chance.
-_SHORTEST_SECRET = 12
+# Anything shorter, such as `return x`, turns up by chance. In our own wheel, so does `zero_grad`.
+_SHORTEST_SECRET, _SHORTEST_IN_WHEEL = 12, 80
+_UNREAD_FORMATS = (
+    *(".pdf", ".7z", ".rar", ".zst", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".h5"),
+    *(".hdf5", ".npy", ".npz", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".db", ".sqlite"),
+)
+_HOW_TO_KEEP_BACK = {
+    "": "Move it out of data/, or move the code into the master",
+    "Otter": "Take it out of `files`, or list it in `student_files` too, so that it is blanked",
+    "nbgrader": "Move it out of the folder, or list it in Autograde.exclude_overwriting, so that "
+    "it is blanked",
+}
 
 
-def require_no_leak(assignment: Assignment, received: Mapping[str, bytes]) -> None:
-    """`received` maps the name of each file in the student's bundle to its content."""
-    for what, name, secret in repeated_secrets(assignment, received):
+class _Secret(NamedTuple):
+    what: str
+    text: str
+    is_test: bool = False
+
+
+def require_no_stray_marker(assignment: Assignment) -> None:
+    if found := stray_marker_in_cells(assignment.cells):
+        cell, line = found
+        needs_raw_cells = cell.kind != "code" and _tool(assignment) != "nbgrader"
+        how = ", each in a raw cell of its own" if needs_raw_cells else ""
         raise AssignmentError(
-            f"{what} also stands in {name}, which students receive:\n  {secret.strip()}\n"
-            "Remove it from there, or write one of the two in another way."
+            f'{cell.place}: "{line}" looks like a marker, but it hides nothing, so students would '
+            f'receive what it marks. Put "# BEGIN SOLUTION" and "# END SOLUTION" around it{how}. '
+            "If it is meant for students, reword it."
         )
-    # A cut puts each row on one side, so a row on both stands twice in the source, as in iris.
-    cut = [entry.split.name for entry in assignment.settings.data if entry.split]
-    other_half = {f"holdout/{name}": f"data/{name}" for name in cut}
-    for name, path in assignment.files("holdout").items():
-        others = {n: content for n, content in received.items() if n != other_half.get(name)}
-        _require_rows_unseen(name, Path(path).read_bytes(), others)
+
+
+def files_in(student_zip: bytes) -> dict[str, bytes]:
+    """By their path in the student's folder."""
+    with zipfile.ZipFile(io.BytesIO(student_zip)) as archive:
+        return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+
+
+def in_unread_formats(files: Mapping[str, bytes]) -> list[str]:
+    """Those whose text or rows only their own tools can read."""
+    return [name for name in files if name.lower().endswith(_UNREAD_FORMATS)]
+
+
+def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
+    secrets = _secrets(assignment)
+    if assignment.foreign:
+        # What the course's own tool gives students too is reported, and does not stop the build.
+        shown = _squeeze(text_of(MANIFEST_FILE, files.get(MANIFEST_FILE, b"")))
+        secrets = [s for s in secrets if s.is_test and _squeeze(s.text) not in shown]
+    delimiters = nbgrader_delimiters(assignment)
+    made_from_cells = {f"{assignment.name}.ipynb", MANIFEST_FILE}
+    everything = dict(_everything_in(files))
+    for name, content in reversed(everything.items()):  # a member before the archive around it
+        text = text_of(name, content)
+        _require_no_outputs(name, content)
+        is_ours = name.startswith(f"setup/{wheel_name()}")
+        marker = stray_marker_in_file(text, () if is_ours else delimiters)
+        if marker and name not in made_from_cells:  # where each cell was read in its context
+            raise AssignmentError(
+                f'{name}, which students receive, has a solution marker: "{marker[:100]}". '
+                f"{_HOW_TO_KEEP_BACK[_tool(assignment)]}. If students may see it all, delete "
+                "the markers."
+            )
+        for secret in _found(secrets, text, _SHORTEST_IN_WHEEL if is_ours else _SHORTEST_SECRET):
+            raise AssignmentError(
+                f"{secret.what} also stands in {name}, which students receive:\n  "
+                f"{secret.text.strip()}\nRemove it from there, or write one of the two in "
+                "another way."
+            )
+    require_rows_unseen(assignment, everything)
 
 
 def repeated_secrets(
     assignment: Assignment, received: Mapping[str, bytes]
 ) -> Iterator[tuple[str, str, str]]:
-    """What is repeated, the file that repeats it, and its text."""
-    squeezed = {name: _squeeze(_text(name, content)) for name, content in received.items()}
-    for what, secret in _secrets(assignment):
-        wanted = _squeeze(secret)
-        for name, text in squeezed.items():
-            if len(wanted) >= _SHORTEST_SECRET and wanted in text:
-                yield what, name, secret
+    """Each solution that is repeated, the file that repeats it, and its text."""
+    solutions = list(_solutions(assignment))
+    for name, content in _everything_in(received):
+        for secret in _found(solutions, text_of(name, content), _SHORTEST_SECRET):
+            yield secret.what, name, secret.text
 
 
-def _text(name: str, content: bytes) -> str:
-    if not name.endswith(".ipynb"):
-        return content.decode(errors="replace")
-    cells = json.loads(content)["cells"]
-    if any(cell.get("outputs") for cell in cells):
-        raise AssignmentError(f"{name}, which students receive, has saved outputs. Clear them.")
-    return "\n".join("".join(cell["source"]) for cell in cells)
+def _everything_in(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    for name, content in files.items():
+        yield from unpacked(name, content)
+
+
+def _found(secrets: list[_Secret], text: str, shortest: int) -> Iterator[_Secret]:
+    squeezed = _squeeze(text)
+    for secret in secrets:
+        wanted = _squeeze(secret.text)
+        if len(wanted) >= shortest and wanted in squeezed:
+            yield secret
 
 
 def _squeeze(text: str) -> str:
-    return "".join(text.replace("'", '"').split())
+    """Without what a copy may differ in: spacing, quotes, and the # of commented text."""
+    return "".join(text.replace("'", '"').replace("#", "").split())
 
 
-def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
+def _require_no_outputs(name: str, content: bytes) -> None:
+    notebook = as_json(content) or {}
+    cells = notebook.get("cells") if "nbformat" in notebook else None
+    if any(isinstance(cell, dict) and cell.get("outputs") for cell in cells or ()):
+        raise AssignmentError(f"{name}, which students receive, has saved outputs. Clear them.")
+
+
+def _tool(assignment: Assignment) -> str:
+    return assignment.foreign.tool if assignment.foreign else ""
+
+
+def _secrets(assignment: Assignment) -> list[_Secret]:
+    return [*_solutions(assignment), *_hidden_tests(assignment)]
+
+
+def _solutions(assignment: Assignment) -> Iterator[_Secret]:
     for cell in assignment.cells:
         if cell.role == "answer" and cell.solution:
-            solved, given = cell.solution.splitlines(), (cell.template or "").splitlines()
-            for change, _, _, start, end in difflib.SequenceMatcher(
-                None, given, solved
-            ).get_opcodes():
-                if change in ("replace", "insert"):
-                    # Where lines were blanked one by one, each is a secret by itself.
-                    lines = solved[start:end]
-                    one_by_one = [
-                        line for line in lines if line.partition("= ")[0] + "= ?" in given
-                    ]
-                    for secret in ["\n".join(lines), *one_by_one]:
-                        yield f"{cell.place}: the solution", secret
-    if (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
+            given = (cell.template or "").splitlines()
+            for lines in _added(given, cell.solution.splitlines()):
+                # Where lines were blanked one by one, each is a secret by itself.
+                one_by_one = [line for line in lines if line.partition("= ")[0] + "= ?" in given]
+                for text in ["\n".join(lines), *one_by_one]:
+                    yield _Secret(f"{cell.place}: the solution", text)
+
+
+def _hidden_tests(assignment: Assignment) -> Iterator[_Secret]:
+    if assignment.foreign:
+        for question, cases in assignment.foreign.tests.items():
+            for case in cases:
+                if case.hidden:
+                    yield _Secret(f"A hidden test of {question}", case.code, is_test=True)
+    elif (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
         source = hidden.read_text(encoding="utf-8-sig")
-        for node in ast.parse(source).body:
+        for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
-                yield f"{hidden}: {node.name}", ast.get_source_segment(source, node) or ""
+                text = ast.get_source_segment(source, node) or ""
+                yield _Secret(f"{hidden}: {node.name}", text, is_test=True)
 
 
-def _require_rows_unseen(name: str, holdout: bytes, received: Mapping[str, bytes]) -> None:
-    rows = (
-        set(holdout.decode(errors="replace").splitlines()[1:]) if name.endswith(".csv") else set()
-    )
-    rows = {row for row in rows if "," in row}  # a single column of labels identifies nothing
-    for other, content in received.items():
-        lines = Counter(_text(other, content).splitlines() if rows else ())
-        shared = len(rows & lines.keys())
-        # Tables of few distinct values repeat rows by chance, within one file as across two.
-        repeated = sum(count for line, count in lines.items() if count > 1 and "," in line)
-        by_chance = 3 * len(rows) * repeated / max(lines.total(), 1) + (5 if repeated else 0)
-        if content == holdout or shared > by_chance:
-            raise AssignmentError(
-                f"{other}, which students receive, holds {shared or 'all'} of the rows of {name}. "
-                "Remove them from one of the two."
-            )
+def _added(before: list[str], after: list[str]) -> Iterator[list[str]]:
+    for change, _, _, start, end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if change in ("replace", "insert"):
+            yield after[start:end]

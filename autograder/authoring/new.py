@@ -9,7 +9,7 @@ from autograder.assignment.model import file_checksum
 from autograder.assignment.settings import SETTINGS_FILE
 from autograder.errors import AutograderError
 
-_SCAFFOLD = Path(__file__).with_name("scaffold")
+SCAFFOLD = Path(__file__).with_name("scaffold")
 _SLOWDOWN = {"clear": 0, "rain": 6, "snow": 14}
 
 
@@ -18,8 +18,13 @@ def new(folder: str | Path) -> Path:
     root = Path(folder)
     if root.exists() and (root.is_file() or any(root.iterdir())):
         raise AutograderError(f"{root} already exists. Choose another name.")
+    if not SCAFFOLD.is_dir():
+        raise AutograderError(
+            "This ml-autograder came from a student.zip, which leaves out the example assignment. "
+            "Install it from its repository or its own wheel, with pip's --force-reinstall."
+        )
     shutil.copytree(
-        _SCAFFOLD,
+        SCAFFOLD,
         root,
         ignore=shutil.ignore_patterns("__pycache__"),
         copy_function=shutil.copyfile,

@@ -12,7 +12,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from autograder.assignment.data import write_if_changed
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.manifest import MANIFEST_FILE, Manifest
 from autograder.assignment.model import Assignment, MasterCell
@@ -22,6 +21,7 @@ from autograder.authoring.libraries import libraries, pinned_for_linux
 from autograder.authoring.student_bundle import student_zip
 from autograder.authoring.wheel import wheel
 from autograder.errors import AutograderError
+from autograder.files import write_file
 from autograder.records.results import SubmissionResult
 
 # Otter replaces a submission's tests/ with its own, and no other folder.
@@ -48,13 +48,13 @@ def require_otter() -> None:
         raise AutograderError("--otter needs Otter itself. Install it: pip install otter-grader")
 
 
-def write_otter_bundle(
+def otter_bundle(
     assignment: Assignment,
     expected: ExpectedValues,
     received: Mapping[str, bytes],
     solved: SubmissionResult,
-    folder: Path,
-) -> None:
+) -> dict[str, bytes]:
+    """The files of the folder otter/, by name."""
     notebook = f"{assignment.name}.ipynb"
     settings = replace(
         assignment.settings, packages=(*assignment.settings.packages, "otter-grader")
@@ -74,10 +74,12 @@ def write_otter_bundle(
         **{f"{_STAFF_FOLDER}/{name}": content for name, content in staff.items()},
         **{f"files/{name}": content for name, content in beside.items()},
     }
-    write_if_changed(folder / "student.zip", student_zip(edition, for_students))
-    write_if_changed(folder / "autograder.zip", zipped(for_grading))
-    write_if_changed(folder / "template.ipynb", template)
-    write_if_changed(folder / "solution.ipynb", to_notebook(solution_draft(edition)))
+    return {
+        "student.zip": student_zip(edition, for_students),
+        "autograder.zip": zipped(for_grading),
+        "template.ipynb": template,
+        "solution.ipynb": to_notebook(solution_draft(edition)),
+    }
 
 
 def _for_otter(cell: MasterCell) -> MasterCell:
@@ -106,7 +108,7 @@ def _generated_by_otter(assignment: Assignment, tests: Mapping[str, bytes]) -> d
     with tempfile.TemporaryDirectory() as scratch:
         requirements = "".join(f"{name}=={version}\n" for name, version in pins.items())
         for name, content in {**tests, "requirements.txt": requirements.encode()}.items():
-            write_if_changed(Path(scratch, name), content)
+            write_file(Path(scratch, name), content)
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         command = [sys.executable, "-m", "otter", "generate", "--python-version", python]
         done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)

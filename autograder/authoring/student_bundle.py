@@ -4,6 +4,8 @@ import ast
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.manifest import MANIFEST_FILE, student_manifest
 from autograder.assignment.model import PUBLIC_CHECKS, Assignment
@@ -11,6 +13,7 @@ from autograder.assignment.notebooks import template_draft, to_notebook
 from autograder.assignment.wording import COLAB_SCRIPT
 from autograder.authoring.archives import bundled, zipped
 from autograder.authoring.libraries import libraries
+from autograder.authoring.own_files import starters
 from autograder.authoring.wheel import wheel, wheel_name
 from autograder.errors import AssignmentError
 from autograder.local import colab
@@ -24,12 +27,18 @@ def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str,
     checks = {n: path for n, path in assignment.files("checks").items() if n in _SHARED_CHECK_FILES}
     for path in checks.values():
         _require_standing_alone(Path(path))
+    # Students change their own files and hand them in, so the manifest does not list those.
+    own = starters(assignment)
+    if assignment.foreign:
+        files = tuple(name for name in assignment.foreign.files if name not in own)
+        assignment = replace(assignment, foreign=replace(assignment.foreign, files=files))
     given = {n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()}
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
         MANIFEST_FILE: student_manifest(assignment, expected, given),
         **({"pytest.ini": bundled("pytest.ini")} if PUBLIC_CHECKS.as_posix() in checks else {}),
         **given,
+        **{name: starter for name, starter in own.items() if starter is not None},
     }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import autograder
 from autograder.authoring.archives import zipped
+from autograder.authoring.new import SCAFFOLD
 
 DISTRIBUTION = "ml-autograder"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: ml-autograder\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -28,6 +29,7 @@ def wheel() -> bytes:
         name.as_posix(): path.read_bytes()
         for name, path in found.items()
         if path.is_file() and not any(p[0] == "." or p == "__pycache__" for p in name.parts)
+        if not path.is_relative_to(SCAFFOLD)  # it has a master and a hidden check
     }
     described = {
         "METADATA": _REQUIRES_ITSELF.sub("", installed.read_text("METADATA") or ""),

@@ -7,7 +7,6 @@ import nbformat
 import pytest
 from click.testing import CliRunner
 
-import autograder
 from autograder.assignment.load import load_assignment
 from autograder.cli import main
 
@@ -122,18 +121,6 @@ def test_holdout_rows_among_the_data_stop_the_build(scaffold_copy):
     rows = (scaffold_copy / "holdout/trips.csv").read_text().splitlines()
     (scaffold_copy / "data/more.csv").write_text("\n".join(rows[:3]))
     assert "holds 2 of the rows of holdout/trips.csv" in refusal(scaffold_copy)
-
-
-def test_a_row_that_the_source_repeats_may_fall_on_both_sides(scaffold_copy, tmp_path):
-    source = scaffold_copy / "source/trips.csv"
-    given, held = (
-        (scaffold_copy / half / "trips.csv").read_text().splitlines()[1]
-        for half in ("data", "holdout")
-    )
-    replace_in(source, held, given)
-    autograder.build(scaffold_copy, tmp_path / "dist")
-    for half in ("data", "holdout"):
-        assert given in (scaffold_copy / half / "trips.csv").read_text()
 
 
 def test_saved_outputs_among_the_data_stop_the_build(scaffold_copy, built_scaffold):

@@ -81,9 +81,19 @@ def test_a_compressed_table(tmp_path):
         read(tmp_path, gzip.compress(CLEAN.encode())[:20], "table.csv.gz")
 
 
+def other_trips(count):
+    draw = random.Random(1)
+    rows = []
+    for _ in range(count):
+        distance, weather = round(draw.uniform(1, 30), 2), draw.choice(["clear", "rain", "snow"])
+        minutes = 2 * distance + {"clear": 0, "rain": 8, "snow": 20}[weather] + draw.random()
+        rows.append((distance, draw.randrange(8), weather, round(minutes, 1)))
+    return pd.DataFrame(rows, columns=["distance_km", "stops", "weather", "minutes"])
+
+
 def test_swapping_the_file_refreshes_the_holdout_and_the_expected_values(scaffold_copy, tmp_path):
     source = scaffold_copy / "source/trips.csv"
-    fewer = pd.read_csv(source)[:200]
+    fewer = other_trips(200)
     fewer.to_csv(source, sep=";", decimal=",", index=False)
     autograder.build(scaffold_copy, tmp_path / "dist")
     given, held = (pd.read_csv(scaffold_copy / half / "trips.csv") for half in ("data", "holdout"))
@@ -111,19 +121,21 @@ def held_out_rows(folder):
     return len(pd.read_csv(folder / "holdout/trips.csv"))
 
 
-def test_grading_follows_a_changed_split_without_a_build(scaffold_copy, built_scaffold, tmp_path):
-    rewrite(scaffold_copy / "assignment.toml", "holdout = 0.25", "holdout = 0.5")
+def test_grading_follows_a_changed_split_before_any_build(built_scaffold, tmp_path):
+    folder = autograder.new(tmp_path / "trips")
+    load_assignment(folder)
+    rewrite(folder / "assignment.toml", "holdout = 0.25", "holdout = 0.5")
     summary = autograder.grade(
-        scaffold_copy, built_scaffold[1].samples / "solution.ipynb", tmp_path / "out"
+        folder, built_scaffold[1].samples / "solution.ipynb", tmp_path / "out"
     )
-    assert held_out_rows(scaffold_copy) == 500
+    assert held_out_rows(folder) == 500
     assert summary.rows[0].questions["clean"] == 2
 
 
 def test_a_source_without_a_checksum_is_cut_again_when_it_changes(scaffold_copy):
     rewrite(scaffold_copy / "assignment.toml", "sha256.*", "")
     source = scaffold_copy / "source/trips.csv"
-    pd.read_csv(source)[:200].to_csv(source, index=False)
+    other_trips(200).to_csv(source, index=False)
     load_assignment(scaffold_copy)
     assert held_out_rows(scaffold_copy) == 50
 

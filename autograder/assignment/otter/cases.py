@@ -1,6 +1,7 @@
 """Otter's test cells, and how a question's points are shared among them."""
 
 import ast
+import difflib
 import re
 from typing import Any
 
@@ -14,6 +15,7 @@ from autograder.assignment.settings import convert
 from autograder.assignment.source import SourceCell
 
 _HIDDEN = re.compile(r"\s*#.*\bhidden\b.*", re.IGNORECASE)
+_LONE_COMMENT = re.compile(r"^[ \t]*#+ *([A-Za-z]+)(?:[ _-]*(?i:tests?))?[ \t#]*$", re.MULTILINE)
 _CONFIG = re.compile(
     r"""\A\s*(?:.\s*=\s*)?["']{1,3}\s*#\s*BEGIN\s*TEST\s*CONFIG.*\n"""
     r"""((?:.*\n)*?)\s*["']{1,3};?\s*#\s*END\s*TEST\s*CONFIG.*""",
@@ -49,7 +51,9 @@ class Tests:
         marked = _HIDDEN.match(cell.source)
         code = cell.source[marked.end() :] if marked else cell.source
         table = _CONFIG.match(code)
-        asked = convert(read_table(table[1]) if table else {}, _CaseConfig, place)
+        settings = read_table(table[1]) if table else {}
+        settings = {"hidden" if _is_hidden(str(k)) else k: value for k, value in settings.items()}
+        asked = convert(settings, _CaseConfig, place)
         code = (code[table.end() :] if table else code).strip("\n")
         try:
             body = ast.parse(code).body
@@ -57,7 +61,9 @@ class Tests:
             raise MarkupError(f"this test is not plain Python: {error}") from error
         if not body:
             return
-        hidden = bool(marked) if asked.hidden is None else asked.hidden
+        # A marker that is misspelt or not on the first line hides its test all the same.
+        is_marked = bool(marked) or any(map(_is_hidden, _LONE_COMMENT.findall(code)))
+        hidden = is_marked if asked.hidden is None else asked.hidden
         shown = not hidden or self._config.generate.show_hidden
         case = Case(
             id="",
@@ -97,6 +103,11 @@ class Tests:
             hidden=any(case.hidden for case in cases),
         )
         return (*(replace(case, points=0) for case in cases), whole)
+
+
+def _is_hidden(word: str) -> bool:
+    word = word.lower().removesuffix("s").removesuffix("test")
+    return bool(difflib.get_close_matches(word, ["hidden", "hide"], cutoff=0.8))
 
 
 def _title(case: Case, number: int) -> str:
