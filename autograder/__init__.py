@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from autograder.local.live import check
     from autograder.local.notebook import check_notebook
     from autograder.local.submit import submit
-    from autograder.runtime.devices import pick_device
+    from autograder.runtime.guest.adaptations.libraries import pick_device
 
 __all__ = [
     "AutograderError",
@@ -53,7 +53,7 @@ _HOMES = {
     "settle": "classroom.settle",
     "new": "authoring.new",
     "submit": "local.submit",
-    "pick_device": "kernel.devices",
+    "pick_device": "runtime.guest.adaptations.libraries",
 }
 
 if not TYPE_CHECKING:

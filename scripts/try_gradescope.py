@@ -20,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 
 import autograder
-from autograder.authoring.footprint import measuring
+from autograder.runtime.host.usage import measuring
 
 RECIPE = ("setup.sh", "requirements.txt")
 MOUNT_AND_ENTER = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" && chroot "$0" "$@"'

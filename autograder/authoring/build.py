@@ -18,7 +18,6 @@ from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
 from autograder.authoring.course_copies import course_copies, link_data, others_among_templates
-from autograder.authoring.footprint import measuring
 from autograder.authoring.foreign_proofs import findings, leak_findings
 from autograder.authoring.gradescope_bundle import advice, gradescope_zip, needs
 from autograder.authoring.leaks import (
@@ -37,6 +36,7 @@ from autograder.grading.grader import Grader
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.reports.inline import inline_result
+from autograder.runtime.host.usage import measuring
 
 
 @dataclass(frozen=True)

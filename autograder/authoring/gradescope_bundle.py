@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.authoring.archives import bundled, zipped
-from autograder.authoring.footprint import Footprint
 from autograder.authoring.libraries import libraries, pinned_for_linux
 from autograder.authoring.wheel import wheel, wheel_name
 from autograder.errors import AssignmentError
@@ -18,6 +17,7 @@ from autograder.gradescope.source import FOLDER, FORMAT, SOURCE_FILE, Source, st
 from autograder.platforms.extensions import read_extensions
 from autograder.platforms.gradescope_results import not_graded
 from autograder.records.results import SubmissionResult
+from autograder.runtime.host.usage import Footprint
 
 UV_VERSION = "0.14.0"
 _FROM_PYTORCH = ("torch", "torchvision", "torchaudio")

@@ -17,7 +17,7 @@ from autograder.grading.submission import grade_submission
 from autograder.grading.warm import warm_kernels
 from autograder.records.results import CheckResult, Feedback, QuestionResult, SubmissionResult
 from autograder.records.submission import Submission
-from autograder.runtime.host.isolation import strongest_isolation
+from autograder.runtime.host.machine import strongest_isolation
 
 _NOT_RUN = Feedback("Not graded: grading ended before this check.")
 # Is given the results so far, and whether every check has been run.

@@ -22,8 +22,7 @@ from autograder.grading.warm import warm_kernels
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
-from autograder.runtime.host.launcher import KernelSource, single_threaded_environment
-from autograder.runtime.spawning import Spawner
+from autograder.runtime.spawning import KernelSource, Spawner, single_threaded_environment
 
 _REPLY = msgspec.json.Decoder(Prepared | Graded | Refused)
 

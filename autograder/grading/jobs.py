@@ -6,7 +6,7 @@ from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 
 class Job(Struct, kw_only=True):

@@ -7,8 +7,8 @@ from typing import Any
 from autograder.assignment.model import Assignment
 from autograder.grading.plan import Plan
 from autograder.runtime.host.kernel import Kernel, KernelDoor
-from autograder.runtime.host.launcher import KernelSource
 from autograder.runtime.protocol import Stopped
+from autograder.runtime.spawning import KernelSource
 
 MOST_STOPPED_CELLS = 12
 _REPLAY_ALLOWANCE = 2  # times the submission's limit, for a pass with its stops, calls and replays

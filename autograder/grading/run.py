@@ -12,8 +12,8 @@ from autograder.grading.passes import Conditions, GaveUp, Pass
 from autograder.grading.plan import Plan
 from autograder.runtime.guest.adaptations import notes
 from autograder.runtime.host.kernel import KernelDoor
-from autograder.runtime.host.launcher import KernelSource
 from autograder.runtime.protocol import Door, Stopped
+from autograder.runtime.spawning import KernelSource
 from autograder.runtime.wire import WireError
 
 __all__ = ["GaveUp", "NotebookRun"]

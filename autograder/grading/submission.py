@@ -15,7 +15,7 @@ from autograder.grading.plan import Plan, make_plan
 from autograder.grading.reading import SubmittedCell, Unreadable, read_notebook
 from autograder.grading.run import NotebookRun
 from autograder.records.results import QuestionResult, SubmissionResult
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 
 def grade_submission(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
 from autograder.grading.environment import modules_to_preload
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 
 @contextlib.contextmanager

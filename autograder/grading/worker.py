@@ -19,16 +19,15 @@ from autograder.grading.points import with_points
 from autograder.grading.submission import grade_submission
 from autograder.records.results import SubmissionResult
 from autograder.runtime.host.client import compile_output_schema
-from autograder.runtime.host.devices import settle_device
-from autograder.runtime.host.isolation import strongest_isolation
-from autograder.runtime.spawning import Channel, Entry
+from autograder.runtime.host.machine import settle_device, strongest_isolation
+from autograder.runtime.spawning import Channel, SpawnedProcess
 
 _REQUEST = msgspec.json.Decoder(Prepare | Grade)
 _LARGEST_PRELOADED_TABLE = 20 << 20
 
 
 def main() -> None:
-    entry = Entry("autograder.grading.worker")
+    entry = SpawnedProcess("autograder.grading.worker")
     scoring = Scoring(msgspec.json.decode(Path(entry.argument).read_bytes(), type=Assignment))
 
     def serve() -> None:

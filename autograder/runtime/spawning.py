@@ -12,12 +12,46 @@ import socket
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Self
+
+from msgspec import Struct
+
+from autograder.runtime.protocol import Isolation
 
 CAN_FORK = sys.platform == "linux"
 _COLD = -1
+KERNEL_MODULE = "autograder.runtime.guest"
+DEVICE_VARIABLE = "AUTOGRADER_DEVICE"
+NVIDIA_DRIVER = Path("/dev/nvidiactl")
+
+# A kernel gets no other variable, since any other may hold a secret.
+_PASSED_ON = {
+    *("PATH", "HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR"),
+    *("LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONUSERBASE", "CUDA_VISIBLE_DEVICES"),
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND"),
+}
+_THREAD_POOLS = ["OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA"]
+_PINNED = {
+    **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "LOKY_MAX_CPU_COUNT": "1",  # what n_jobs=-1 means
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "USER": "student",
+    "PYTHONBREAKPOINT": "0",
+    "PIP_NO_INDEX": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # looks for a GPU without spoiling a later fork
+}
 
 
 @dataclass
@@ -41,7 +75,7 @@ class Channel:
 
 @dataclass
 class Spawner:
-    """Starts `python -m module argument`, whose main function must call `serve`."""
+    """Starts `python -m module argument`, which must call `SpawnedProcess.serve`."""
 
     module: str
     argument: str
@@ -81,12 +115,15 @@ class Spawner:
             self._parent = self.parent_fd = None
 
     def _start(self, parent_fd: int, stream: int) -> "subprocess.Popen[bytes]":
+        inherited = list(self.shared_fds)
+        if parent_fd != _COLD:
+            inherited.append(parent_fd)
         return subprocess.Popen(
             _command(self.module, self.argument, parent_fd),
             stdin=stream,
             stdout=stream,
             env=self.environment,
-            pass_fds=[*self.shared_fds, *([] if parent_fd == _COLD else [parent_fd])],
+            pass_fds=inherited,
             start_new_session=True,
         )
 
@@ -95,7 +132,39 @@ def _command(module: str, argument: str, parent_fd: int) -> list[str]:
     return [sys.executable, "-P", "-m", module, argument, str(parent_fd)]
 
 
-class Entry:
+class KernelSource(Struct, frozen=True, kw_only=True):
+    """All that a process needs to start a kernel."""
+
+    isolation: Isolation
+    protected: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()  # top-level packages that the assignment imports
+    device: str = "auto"
+    gpu: str | None = None  # the only one that the kernel sees
+    parent_fd: int | None = None  # None starts kernels cold
+
+    def spawner(self, preload: Iterable[str] = ()) -> Spawner:
+        passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
+        environment = passed | _PINNED | _FIXED
+        programs = [str(Path(sys.executable).parent), passed.get("PATH", os.defpath)]
+        environment["PATH"] = os.pathsep.join(programs)  # so that `!python` is the kernel's
+        return Spawner(KERNEL_MODULE, " ".join(preload), environment, parent_fd=self.parent_fd)
+
+    def device_variables(self) -> dict[str, str]:
+        """Set in each kernel, since the warm parent starts before the device is settled."""
+        variables = {DEVICE_VARIABLE: self.device}
+        if self.device == "cpu":
+            variables["CUDA_VISIBLE_DEVICES"] = ""
+        elif self.gpu is not None:
+            variables["CUDA_VISIBLE_DEVICES"] = self.gpu
+        return variables
+
+
+def single_threaded_environment() -> dict[str, str]:
+    """This process's environment, for a trusted parent that must be able to fork."""
+    return {**os.environ, **_PINNED, "PYTHONHASHSEED": "0"}
+
+
+class SpawnedProcess:
     """The other end of a `Spawner`. Make it before anything can print."""
 
     def __init__(self, module: str) -> None:

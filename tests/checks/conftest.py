@@ -6,7 +6,7 @@ import pytest
 from autograder.checks.student import Student
 from autograder.records.limits import Limits
 from autograder.runtime.host.kernel import Kernel
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 IMPORTS = "import numpy as np, pandas as pd, torch; from torch import nn"
 

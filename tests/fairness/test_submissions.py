@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.fairness import habits, misbehaving, rearranged
+from tests.fairness import misbehaving, rearranged, written_elsewhere
 from tests.fairness.grading import grade
 
-CASES = [*misbehaving.CASES, *habits.CASES, *rearranged.CASES]
+CASES = [*misbehaving.CASES, *written_elsewhere.CASES, *rearranged.CASES]
 
 
 @pytest.fixture(scope="module")

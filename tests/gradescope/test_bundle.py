@@ -11,9 +11,9 @@ from packaging.utils import canonicalize_name
 from autograder.assignment.expected import read_expected
 from autograder.assignment.load import load_assignment
 from autograder.authoring import gradescope_bundle, libraries
-from autograder.authoring.footprint import Footprint
 from autograder.errors import AssignmentError
 from autograder.records.results import SubmissionResult
+from autograder.runtime.host.usage import Footprint
 from tests.local import small_course
 
 

@@ -9,7 +9,7 @@ from autograder.checks.foreign import Seen, observe, observe_last_cell, reseed
 from autograder.grading.foreign.plan import at_the_end, before
 from autograder.grading.plan import Plan
 from autograder.grading.run import GaveUp, NotebookRun
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 Observations = dict[str, dict[str, Seen]]  # span -> case -> what happened
 

@@ -20,7 +20,7 @@ from autograder.grading.plan import Plan
 from autograder.grading.reading import SubmittedCell
 from autograder.records.outline import Question
 from autograder.records.results import CheckResult, QuestionResult
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.spawning import KernelSource
 
 _SOLUTION_FAILS = "The solution fails this test too."
 # Is given the results so far before each question is run, and says whether there is time for it.

@@ -12,15 +12,12 @@ import pandas as pd
 
 import autograder
 from autograder.runtime import wire
-from autograder.runtime.devices import pick_device
-from autograder.runtime.guest import streams
-from autograder.runtime.guest.adaptations import gpu, imports, network, notes, workers
-from autograder.runtime.guest.adaptations import shell as shell_habits
-from autograder.runtime.guest.adaptations.paths import Paths
-from autograder.runtime.guest.ipython import start_app
+from autograder.runtime.guest.adaptations import files, imports, libraries, notes
+from autograder.runtime.guest.adaptations import shell as shell_commands
+from autograder.runtime.guest.adaptations.libraries import Seeds, pick_device
+from autograder.runtime.guest.ipython import start_app, use_plain_streams
 from autograder.runtime.guest.namespace import Door
 from autograder.runtime.guest.progress import Progress
-from autograder.runtime.guest.seeds import Seeds
 from autograder.runtime.guest.snapshots import Snapshots
 from autograder.runtime.protocol import Launch
 from autograder.runtime.spawning import CAN_FORK, Channel
@@ -34,11 +31,10 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
     os.environ.update(launch.device_variables)
     app = start_app(box, launch.connection)
     shell: Any = app.shell
-    streams.Allowance(shell, app.session)
     pd.set_option("display.max_columns", 20)  # it was imported before there was a notebook
-    _adapt_habits(shell, box, launch)
+    _adapt(shell, box, launch)
     if CAN_FORK:
-        os.register_at_fork(after_in_child=streams.use_plain_streams)
+        os.register_at_fork(after_in_child=use_plain_streams)
     if "matplotlib.pyplot" in sys.modules:  # it was imported before there was a shell to tell
         from matplotlib_inline import backend_inline
 
@@ -77,15 +73,16 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
     app.start()
 
 
-def _adapt_habits(shell: Any, box: Path, launch: Launch) -> None:
-    paths = Paths(box, launch.files)
+def _adapt(shell: Any, box: Path, launch: Launch) -> None:
+    paths = files.PathRedirector(box, launch.files)
     paths.install()
-    network.install(paths)
-    for habit in (shell_habits, imports, gpu):
-        habit.install(shell, paths)
-    workers.install()
+    files.refuse_network(paths)
+    shell_commands.install(shell, paths)
+    imports.install(shell, paths)
+    libraries.use_own_device(shell, paths)
+    libraries.work_in_one_process()
     if launch.isolation in ("landlock", "user"):
-        workers.do_without_shared_memory()
+        libraries.do_without_shared_memory()
 
 
 def _move_into(box: Path) -> None:

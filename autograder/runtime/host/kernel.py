@@ -19,11 +19,10 @@ import psutil
 from autograder.records.limits import Limits
 from autograder.runtime import wire
 from autograder.runtime.host.client import CellRunner
-from autograder.runtime.host.launcher import NVIDIA_DRIVER, KernelSource
+from autograder.runtime.host.usage import remove_tree
 from autograder.runtime.host.watchdog import Watchdog
-from autograder.runtime.leftovers import remove_tree
 from autograder.runtime.protocol import EXIT_CODE_FILE, Blame, Launch, Stopped
-from autograder.runtime.spawning import CAN_FORK, Channel
+from autograder.runtime.spawning import CAN_FORK, NVIDIA_DRIVER, Channel, KernelSource
 
 _CHANNELS = ["shell", "iopub", "stdin", "control", "hb"]
 _START_SECONDS = 120
@@ -150,7 +149,7 @@ class Kernel:
             return
         self._cause = cause
         with contextlib.suppress(psutil.Error):
-            if not CAN_FORK:  # on Linux the keeper does this, and misses none
+            if not CAN_FORK:  # on Linux the supervisor does this, and misses none
                 for child in self._process.children(recursive=True):
                     child.kill()
             self._process.terminate()

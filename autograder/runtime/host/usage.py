@@ -1,18 +1,19 @@
-"""Measuring what a kernel and all that it started are using."""
+"""The processor time, memory and disk that a kernel and all that it started are using."""
 
 import contextlib
 import ctypes
 import os
+import shutil
 import stat
+import subprocess
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-
-_AT_WORK = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 @dataclass
@@ -21,7 +22,6 @@ class ProcessUse:
     resident_bytes: int = 0
     processes: int = 0
     threads: int = 0  # a zombie counts as one
-    at_work: bool = False
 
 
 @dataclass
@@ -31,20 +31,26 @@ class DiskUse:
     hidden: bool = False  # a folder could not be looked into
 
 
-class Family:
+@dataclass
+class Footprint:
+    memory_mb: float = 0  # the peak, with pages that forks share counted once
+    cpu_seconds: float = 0  # since the processes began
+
+
+class ProcessTree:
     """A process and its descendants. Make it before there are any."""
 
     def __init__(self, root: psutil.Process) -> None:
         self._root = root
         # psutil's `children` would read every process of the machine each time.
-        self._strangers = set(psutil.pids())
+        self._unrelated = set(psutil.pids())
 
     def members(self) -> list[psutil.Process]:
         """Empty once the root has ended."""
         running = set(psutil.pids())
-        self._strangers &= running  # their numbers may be given out again
+        self._unrelated &= running  # their numbers may be given out again
         children = defaultdict(list)
-        for pid in running - self._strangers:
+        for pid in running - self._unrelated:
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 children[process.ppid()].append(process)
@@ -64,17 +70,23 @@ def process_use(processes: Sequence[psutil.Process]) -> ProcessUse:
             use.cpu_seconds += sum(process.cpu_times()[:4])
             use.resident_bytes += process.memory_info().rss
             use.threads += process.num_threads()
-            use.processes += process.status() != psutil.STATUS_ZOMBIE
-            use.at_work |= process.status() in _AT_WORK
+            if process.status() != psutil.STATUS_ZOMBIE:
+                use.processes += 1
     return use
 
 
 def any_thread_at_work(processes: Sequence[psutil.Process]) -> bool:
-    """A process can sleep only because another of its threads awaits a turn on a busy machine."""
-    for process in processes if sys.platform == "linux" else ():
+    """Whether one is running, awaits a turn on a busy machine or awaits the disk.
+
+    Only Linux tells. On Windows and macOS, psutil calls a sleeping process running too.
+    """
+    if sys.platform != "linux":
+        return False
+    for process in processes:
         with contextlib.suppress(OSError):
             for thread in Path(f"/proc/{process.pid}/task").iterdir():
-                if (thread / "stat").read_bytes().rpartition(b") ")[2].startswith((b"R", b"D")):
+                after_name = (thread / "stat").read_bytes().rpartition(b") ")[2]
+                if after_name.startswith((b"R", b"D")):
                     return True
     return False
 
@@ -90,6 +102,35 @@ def proportional_memory(processes: Sequence[psutil.Process]) -> int:
             except psutil.AccessDenied:
                 total += process.memory_info().rss
     return total
+
+
+@contextlib.contextmanager
+def measuring(tick_seconds: float = 0.2) -> Iterator[Footprint]:
+    """What this process's descendants use together, also those that end on the way."""
+    footprint, ended = Footprint(), threading.Event()
+    cpu_seconds: dict[int, float] = {}
+
+    def sample() -> None:
+        processes = psutil.Process().children(recursive=True)
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                times = process.cpu_times()
+                cpu_seconds[process.pid] = times.user + times.system
+        footprint.memory_mb = max(footprint.memory_mb, proportional_memory(processes) / 2**20)
+        footprint.cpu_seconds = sum(cpu_seconds.values())
+
+    def watch() -> None:
+        while not ended.wait(tick_seconds):
+            sample()
+        sample()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield footprint
+    finally:
+        ended.set()
+        watcher.join()
 
 
 def disk_use(paths: Iterable[Path], most_files: int) -> DiskUse:
@@ -110,10 +151,24 @@ def disk_use(paths: Iterable[Path], most_files: int) -> DiskUse:
     return use
 
 
+def remove_tree(path: Path) -> None:
+    """Call it once the kernel's processes have ended."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path, ignore_errors=sys.platform == "win32")
+    except (OSError, RecursionError):  # too deep for Python, or closed with chmod
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, str(path)], stderr=subprocess.DEVNULL, check=False)
+
+
 def nameless_bytes(processes: Sequence[psutil.Process]) -> int:
     """Files that are open but in no folder: deleted ones, and those made in memory."""
+    if sys.platform != "linux":
+        return 0
     sizes = {}
-    for process in processes if sys.platform == "linux" else ():
+    for process in processes:
         with contextlib.suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as entries:
             for entry in entries:
                 with contextlib.suppress(OSError):

@@ -11,7 +11,6 @@ import psutil
 
 from autograder.records.limits import Limits
 from autograder.runtime.host import usage
-from autograder.runtime.leftovers import owned_in_shared_folders
 from autograder.runtime.protocol import Stopped
 
 _TICK_SECONDS = 0.1
@@ -20,7 +19,7 @@ _WALL_CLOCK_FACTOR = 40
 _MOST_FILES = 20_000
 _FILES_MEASURED_PER_TICK = 2000
 _MOST_THREADS = 512
-_OWN_PROCESSES = 2  # the keeper and the kernel
+_OWN_PROCESSES = 2  # the supervisor and the kernel
 _MB = 1 << 20
 
 
@@ -43,7 +42,7 @@ class Watchdog:
         limits: Limits,
         stop: Callable[[Exception | None], None],
     ) -> None:
-        self._family = usage.Family(root)
+        self._family = usage.ProcessTree(root)
         self._box, self._limits, self._stop = box, limits, stop
         self._step: _Step | None = None
         self._closed = threading.Event()
@@ -105,8 +104,7 @@ class Watchdog:
         limits = self._limits
         with usage.looking_as(self.user):
             nameless = usage.nameless_bytes(processes)
-        strays = () if self.user is None else owned_in_shared_folders(self.user)
-        disk = usage.disk_use([self._box, *strays], self._provided.files + _MOST_FILES)
+        disk = usage.disk_use([self._box], self._provided.files + _MOST_FILES)
         if disk.size + nameless - self._provided.size > limits.disk_mb * _MB:
             return f"wrote more than {limits.disk_mb:g} MB of files"
         if disk.files - self._provided.files > _MOST_FILES:
@@ -117,7 +115,7 @@ class Watchdog:
         computed, self._cpu_reading = max(0, use.cpu_seconds - self._cpu_reading), use.cpu_seconds
         if (step := self._step) is None:
             return None
-        at_work = use.at_work or computed or usage.any_thread_at_work(processes)
+        at_work = computed or usage.any_thread_at_work(processes)
         idle = 0 if at_work else _TICK_SECONDS
         self.spent_seconds += computed + idle
         self._cpu_in_cells += computed if step.is_cell else 0

@@ -6,18 +6,17 @@ import sys
 from types import TracebackType
 from typing import Any
 
-from autograder.runtime.guest.adaptations import colab
+from autograder.runtime.guest.adaptations.files import PathRedirector, stand_in_for_colab
 from autograder.runtime.guest.adaptations.notes import note
-from autograder.runtime.guest.adaptations.paths import Paths
 
 _GUARD = "__import_guard__"
 
 
-def install(shell: Any, paths: Paths) -> None:
+def install(shell: Any, paths: PathRedirector) -> None:
     class Guard:
         def __init__(self, needs_colab: bool) -> None:
             if needs_colab:
-                colab.install(paths)
+                stand_in_for_colab(paths)
 
         def __enter__(self) -> None:
             pass

@@ -10,9 +10,8 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from autograder.runtime.guest.adaptations.network import NO_NETWORK, provided_file
+from autograder.runtime.guest.adaptations.files import NO_NETWORK, PathRedirector
 from autograder.runtime.guest.adaptations.notes import note
-from autograder.runtime.guest.adaptations.paths import Paths
 
 _INSTALL = re.compile(
     r"\s*(?:sudo |\S*python[\d.]* -m |uv )?(?:pip[\d.]*|conda|mamba|apt|apt-get) "
@@ -24,9 +23,10 @@ _SAVED_AS = re.compile(
     r"""(?:\s-[a-zA-Z]*[Oo]|--output(?:-document)?|>)[= ]*["']?(?!http)(\w[^\s"']*|[./][^\s"']+)"""
 )
 _INSTALLING_MAGICS = ["pip", "conda", "mamba", "micromamba", "uv"]
+_MAGIC_CALL = re.compile(r"""\.run_(line|cell)_magic\(["']([^"']+)""")  # as IPython rewrites one
 
 
-def install(shell: Any, paths: Paths) -> None:
+def install(shell: Any, paths: PathRedirector) -> None:
     shell.system = lambda command: _run(shell, paths, shell.var_expand(command, depth=1))
     shell.ask_exit = sys.exit  # ends the cell, not the kernel
     shell.kernel.raw_input = shell.kernel.getpass = _refuse_input
@@ -38,7 +38,7 @@ def _refuse_input(*_: Any, **__: Any) -> NoReturn:
     raise EOFError("Nobody can answer input() during grading. Write the value in the cell.")
 
 
-def _run(shell: Any, paths: Paths, command: str) -> None:
+def _run(shell: Any, paths: PathRedirector, command: str) -> None:
     """IPython's own way needs a pseudo-terminal."""
     shell.user_ns["_exit_code"] = 0
     if _INSTALL.match(command):
@@ -56,9 +56,9 @@ def _run(shell: Any, paths: Paths, command: str) -> None:
         shell.user_ns["_exit_code"] = process.returncode
 
 
-def _download(paths: Paths, command: str) -> None:
+def _download(paths: PathRedirector, command: str) -> None:
     url, saved_as = _URL.search(command), _SAVED_AS.search(command)
-    if not (url and (file := provided_file(paths, url[0]))):
+    if not (url and (file := paths.for_url(url[0]))):
         note("download", command)
         print(NO_NETWORK, file=sys.stderr)
         return
@@ -70,13 +70,10 @@ def _adapt_magics(shell: Any) -> None:
     load_extension = shell.extension_manager.load_extension
     enable_matplotlib = shell.enable_matplotlib
 
-    def find_magic(kind: str, name: str) -> Any:
-        if kind == "line" and name in _INSTALLING_MAGICS:
-            return lambda line: note("install", f"%{name} {line}")
-        if found := find_lazily(kind, name):
-            return found
-        note("magic", f"%{name}" if kind == "line" else f"%%{name}")
-        return (lambda _: None) if kind == "line" else (lambda _, body: _run_body(shell, body))
+    def provide_magics(lines: list[str]) -> list[str]:
+        for kind, name in _MAGIC_CALL.findall("".join(lines)):
+            _provide_magic(shell, kind, name)
+        return lines
 
     def load_if_there(name: str) -> Any:
         try:
@@ -89,11 +86,25 @@ def _adapt_magics(shell: Any) -> None:
             note("magic", f"%matplotlib {gui}")
         return enable_matplotlib("inline")
 
-    find_lazily = shell._find_with_lazy_load
-    shell._find_with_lazy_load = find_magic
+    shell.input_transformers_post.append(provide_magics)
     shell.extension_manager.load_extension = load_if_there
     shell.enable_matplotlib = draw_inline
 
 
-def _run_body(shell: Any, body: str) -> None:
-    exec(shell.transform_cell(body), shell.user_ns)
+def _provide_magic(shell: Any, kind: str, name: str) -> None:
+    """An extension that is loaded later puts its real magic in place of ours."""
+
+    def skip_install(line: str) -> None:
+        note("install", f"%{name} {line}")
+
+    def skip_line(line: str) -> None:
+        note("magic", f"%{name}")
+
+    def run_body(line: str, body: str) -> None:
+        note("magic", f"%%{name}")
+        exec(shell.transform_cell(body), shell.user_ns)
+
+    if kind == "line" and name in _INSTALLING_MAGICS:
+        shell.register_magic_function(skip_install, kind, name)
+    elif name not in shell.magics_manager.magics[kind]:
+        shell.register_magic_function(skip_line if kind == "line" else run_body, kind, name)

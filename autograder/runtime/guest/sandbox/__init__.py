@@ -1,13 +1,22 @@
-"""Confining a kernel on Linux, before any of the student's code runs."""
+"""Confining a kernel on Linux, before any of the student's code runs.
+
+The process forks. The child enters the sandbox and becomes the kernel. The parent, its supervisor,
+stays outside, and ends all that the kernel started.
+"""
 
 import contextlib
 import os
 import resource
+import select
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
-from autograder.runtime.guest.sandbox import filters, landlock, linux, namespaces, user, visible
-from autograder.runtime.protocol import Launch
+import psutil
+
+from autograder.runtime.guest.sandbox import landlock, linux, user, visible
+from autograder.runtime.protocol import EXIT_CODE_FILE, Launch
+from autograder.runtime.spawning import Channel
 
 _SPARE_TASKS = 2048  # slows a fork bomb until the watchdog sees it
 
@@ -16,42 +25,52 @@ def prepare() -> None:
     """Work that every kernel of a warm parent would otherwise repeat."""
     visible.installed_roots()
     with contextlib.suppress(Exception):  # `enter` reports what is missing
-        filters.system_call_rules(shares_machine=False)
-        filters.system_call_rules(shares_machine=True)
+        linux.system_call_rules(shares_machine=False)
+        linux.system_call_rules(shares_machine=True)
         from py_landlock import get_abi_version
 
         get_abi_version()  # its first call starts a program to find the C library
 
 
-class Sandbox:
-    """Made before the keeper forks. `enter` runs in the kernel, and the rest in the keeper."""
+def enter(launch: Launch, channel: Channel) -> Path:
+    """Returns only in the kernel, with the path at which it sees its own folder.
+
+    An OSError says why this machine cannot give the isolation that `launch` asks for.
+    """
+    sandbox = _Sandbox(launch)
+    _fork_supervised_child(sandbox, channel)
+    return sandbox.enter()
+
+
+class _Sandbox:
+    """Made before the fork. `enter` runs in the kernel, and the rest in the supervisor."""
 
     def __init__(self, launch: Launch) -> None:
-        self._launch, self._folder = launch, Path(launch.folder)
-        self._signals: landlock.SignalGate | None = None
-        self._user: user.User | None = None
+        self._launch, self.folder = launch, Path(launch.folder)
+        self._signals: landlock.SignalFilter | None = None
+        self._user: user.TemporaryUser | None = None
         if launch.isolation == "none":
             return
-        self._rules = filters.system_call_rules(shares_machine=launch.isolation != "namespaces")
-        self._view = visible.View.of(launch)
+        _require_libraries()
+        self._rules = linux.system_call_rules(shares_machine=launch.isolation != "namespaces")
+        self._visible = visible.VisibleFiles.of(launch)
         if launch.isolation == "namespaces":
-            namespaces.unshare()
+            linux.unshare_processes()
         elif launch.isolation == "landlock":
-            self._signals = landlock.signal_gate()
+            self._signals = landlock.signal_filter()
         else:
-            self._user = user.User(self._folder, self._view)
+            self._user = user.TemporaryUser(self.folder, self._visible)
 
     def enter(self) -> Path:
-        """Returns the path at which the kernel now sees its box."""
-        launch, box = self._launch, self._folder / "box"
+        launch, own_folder = self._launch, self.folder / "box"
         with contextlib.suppress(OSError):  # some containers forbid it
             Path("/proc/self/oom_score_adj").write_text("1000")
         _lower(resource.RLIMIT_CORE, 0)
         _lower(resource.RLIMIT_FSIZE, launch.disk_bytes + 2**20)  # so the watchdog sees the excess
         if launch.isolation != "none":
-            box = self._confine(box)
+            own_folder = self._confine(own_folder)
         linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
-        return box
+        return own_folder
 
     def supervise(self) -> None:
         if self._signals:
@@ -59,33 +78,105 @@ class Sandbox:
 
     def clean_up(self) -> None:
         if self._user:
-            self._user.remove_files()
+            self._user.release()
 
-    def _confine(self, box: Path) -> Path:
+    def _confine(self, own_folder: Path) -> Path:
         os.nice(5)  # the watchdog must get its turn
         tasks = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
         _lower(resource.RLIMIT_NPROC, tasks + _SPARE_TASKS)
-        self._view.keep_libraries_importable()
+        self._visible.keep_libraries_importable()
         if self._launch.isolation == "namespaces":
             from py_landlock import LandlockError
 
-            namespaces.enter(self._folder, self._view.readable, self._view.devices)
-            box = namespaces.BOX
-            writable = [box, *namespaces.SCRATCH, Path("/proc"), *self._view.devices]
+            linux.enter_namespaces(self.folder, self._visible.readable, self._visible.devices)
+            own_folder = linux.OWN_FOLDER
+            writable = [own_folder, *linux.SCRATCH, Path("/proc"), *self._visible.devices]
             with contextlib.suppress(LandlockError):  # a second wall, where the system has one
-                filters.restrict_files([Path("/")], writable)
+                linux.restrict_files([Path("/")], writable)
         elif self._user:
             self._user.become()
         else:
-            landlock.enter(box, self._view, self._launch.gpu)
+            landlock.enter(own_folder, self._visible, self._launch.gpu)
         linux.drop_capabilities()
         if self._signals:
             self._signals.install()
         self._rules.load()
-        return box
+        return own_folder
+
+
+def _require_libraries() -> None:
+    for name in ("pyseccomp", "py_landlock"):
+        if find_spec(name) is None:
+            raise OSError(
+                f'{name} is missing (run: pip install ".[instructor]" in a clone of ml-autograder)'
+            )
+    try:
+        import pyseccomp  # noqa: F401
+    except RuntimeError as error:
+        raise OSError(f"{error} (install your system's libseccomp package)") from error
 
 
 def _lower(limit: int, value: int) -> None:
     hard = resource.getrlimit(limit)[1]
     value = value if hard == resource.RLIM_INFINITY else min(value, hard)
     resource.setrlimit(limit, (value, value))
+
+
+def _fork_supervised_child(sandbox: _Sandbox, channel: Channel) -> None:
+    """Returns in the child. The parent waits for its end, for SIGTERM or for `channel` to close."""
+    linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that no orphan escapes
+    record = (sandbox.folder / EXIT_CODE_FILE).open("w")
+    wakeups, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)  # a Python handler would miss a signal just before the poll
+    for number in (signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    child = os.fork()
+    if child == 0:
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGTERM, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_DFL)
+        record.close()
+        os.close(wakeups)
+        os.close(wake)
+        os.setsid()
+        return
+    try:
+        sandbox.supervise()
+        if (status := _wait(child, channel, wakeups)) is not None:
+            record.write(str(os.waitstatus_to_exitcode(status)))
+            record.close()
+    finally:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        try:
+            _kill_descendants(child)
+            sandbox.clean_up()
+        finally:
+            os._exit(0)
+
+
+def _wait(child: int, channel: Channel, wakeups: int) -> int | None:
+    events = select.poll()
+    events.register(wakeups, select.POLLIN)
+    events.register(channel.reader, select.POLLRDHUP)
+    while all(fd == wakeups for fd, _ in events.poll()):
+        if signal.SIGTERM in os.read(wakeups, 4096):
+            break
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                return ended[1]
+    return None
+
+
+def _kill_descendants(child: int) -> None:
+    with contextlib.suppress(ProcessLookupError, ChildProcessError):
+        os.killpg(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+    with contextlib.suppress(ChildProcessError):  # raised once no child is left
+        while True:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            os.wait()

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from autograder.runtime.guest.sandbox import filters
-from autograder.runtime.guest.sandbox.visible import View
+from autograder.runtime.guest.sandbox import linux
+from autograder.runtime.guest.sandbox.visible import VisibleFiles
 
 _STOPS_TRUNCATION, _STOPS_SIGNALS = 3, 6  # versions of Landlock
 _MACHINE_FACTS = ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat"]
@@ -33,39 +33,42 @@ _RESPOND, _RESPONSE = 0xC0182101, struct.Struct("=QqiI")
 _CONTINUE = 1
 
 
-def enter(box: Path, view: View, gpu: bool) -> None:
+def enter(own_folder: Path, visible: VisibleFiles, gpu: bool) -> None:
     import pyseccomp as seccomp
 
     facts = [Path(name) for name in (["/proc"] if gpu else _MACHINE_FACTS)]
     for path in facts:
         os.open(path, os.O_PATH)  # a rule is lost if Linux forgets the entry that it was put on
     own_threads = [Path("/proc/self")] if gpu else []  # CUDA names them
-    filters.restrict_files([*view.readable, *facts], [box, *view.devices, *own_threads])
+    linux.restrict_files([*visible.readable, *facts], [own_folder, *visible.devices, *own_threads])
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
     for name in _IGNORED_CALLS:
         rules.add_rule(seccomp.ERRNO(0), name)
     for number in _NEWER_ATTRIBUTE_CALLS.values():
         rules.add_rule(seccomp.ERRNO(errno.ENOSYS), number)
     for request in _ATTRIBUTE_IOCTLS.values():
-        rules.add_rule(seccomp.ERRNO(errno.EPERM), "ioctl", filters.int_is(1, request))
+        rules.add_rule(seccomp.ERRNO(errno.EPERM), "ioctl", linux.int_is(1, request))
     rules.load()
 
 
-def signal_gate() -> "SignalGate | None":
+def signal_filter() -> "SignalFilter | None":
     """None where Landlock itself keeps signals inside the sandbox."""
-    from py_landlock import get_abi_version
+    from py_landlock import LandlockError, get_abi_version
 
-    version = get_abi_version()
+    try:
+        version = get_abi_version()
+    except LandlockError as error:
+        raise OSError(str(error)) from error
     if version < _STOPS_TRUNCATION:
         raise OSError("this Landlock is too old: it takes Linux 6.2 or later")
-    return SignalGate() if version < _STOPS_SIGNALS else None
+    return SignalFilter() if version < _STOPS_SIGNALS else None
 
 
-class SignalGate:
-    """The keeper approves each signal, so that a kernel can signal only its own processes."""
+class SignalFilter:
+    """The supervisor approves each signal, so that a kernel can signal only its own processes."""
 
     def __init__(self) -> None:
-        self._keeper_end, self._kernel_end = socket.socketpair()
+        self._supervisor_end, self._kernel_end = socket.socketpair()
 
     def install(self) -> None:
         import pyseccomp as seccomp
@@ -75,17 +78,26 @@ class SignalGate:
             rules.add_rule(seccomp.NOTIFY, name)
         rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "pidfd_send_signal")
         for name, command in _SIGNAL_OWNERS:
-            rules.add_rule(seccomp.ERRNO(errno.EPERM), name, filters.int_is(1, command))
+            rules.add_rule(seccomp.ERRNO(errno.EPERM), name, linux.int_is(1, command))
         rules.load()
-        listener = seccomp._libseccomp.seccomp_notify_fd(rules._filter)
-        with self._keeper_end, self._kernel_end:
+        listener = _find_listener()
+        with self._supervisor_end, self._kernel_end:
             socket.send_fds(self._kernel_end, [b"."], [listener])
         os.close(listener)
 
     def supervise(self) -> None:
         self._kernel_end.close()
-        for listener in socket.recv_fds(self._keeper_end, 1, 1)[1]:
+        for listener in socket.recv_fds(self._supervisor_end, 1, 1)[1]:
             threading.Thread(target=_answer_requests, args=(listener,), daemon=True).start()
+
+
+def _find_listener() -> int:
+    """Loading the rules opened it, and pyseccomp does not say under which number."""
+    for link in list(Path("/proc/self/fd").iterdir()):
+        with contextlib.suppress(FileNotFoundError):  # the listing's own, which is closed again
+            if link.readlink().name == "anon_inode:seccomp notify":
+                return int(link.name)
+    raise OSError("seccomp cannot pass signals to the supervisor here")
 
 
 def _answer_requests(listener: int) -> None:

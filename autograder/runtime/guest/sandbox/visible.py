@@ -25,7 +25,7 @@ _DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"
 
 
 @dataclass
-class View:
+class VisibleFiles:
     secrets: list[Path]
     readable: list[Path]
     devices: list[Path]

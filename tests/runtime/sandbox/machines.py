@@ -9,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 NOBODY = 65534
+_SHARED = ["/tmp", "/var/tmp", "/var/crash", "/dev/shm", "/dev/mqueue", "/run", "/run/lock"]
 _LANDLOCK_CREATE_RULESET = 444
 _PR_CAPBSET_DROP = 24
 _NOT_IN_A_CONTAINER = {"DAC_READ_SEARCH": 2, "SYS_PTRACE": 19, "SYS_ADMIN": 21, "SYS_NICE": 23}
@@ -35,6 +36,23 @@ def command(python, lacks, *arguments):
     return [sys.executable, __file__, ",".join(lacks), str(python), *map(str, arguments)]
 
 
+def _use_own_shared_folders(kept):
+    """As a container has. `user` isolation changes their modes, which must not reach ours."""
+    from autograder.runtime.guest.sandbox import linux
+
+    shared = [Path(name) for name in _SHARED if Path(name).is_dir()]
+    linux.call("unshare", linux.CLONE_NEWNS)
+    linux.mount("none", "/", linux.MS_REC | linux.MS_PRIVATE)
+    tops = {up for path in kept for up in (path, *path.parents) if up.parent in shared}
+    opened = {top: os.open(top, os.O_PATH) for top in tops}
+    for folder in shared:
+        folder.mkdir(exist_ok=True)
+        linux.mount("tmpfs", folder, 0, "tmpfs")
+    for top, fd in opened.items():
+        top.mkdir(exist_ok=True)
+        linux.mount(f"/proc/self/fd/{fd}", top, linux.MS_BIND | linux.MS_REC)
+
+
 def _restrict(lacks):
     import pyseccomp as seccomp
 
@@ -54,5 +72,8 @@ def _restrict(lacks):
 
 
 if __name__ == "__main__":
-    _restrict(sys.argv[1].split(","))
+    lacks = sys.argv[1].split(",")
+    if "landlock" in lacks and "root" not in lacks:
+        _use_own_shared_folders([Path.home(), Path.cwd(), Path(sys.prefix), Path(sys.argv[2])])
+    _restrict(lacks)
     os.execv(sys.argv[2], sys.argv[2:])

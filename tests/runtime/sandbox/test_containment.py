@@ -20,7 +20,7 @@ from tests.fairness.suite import (
     replacing,
     together,
 )
-from tests.sandbox.attempts import ATTEMPTS, ESCAPES, Targets
+from tests.runtime.sandbox.attempts import ATTEMPTS, ESCAPES, Targets
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")
 

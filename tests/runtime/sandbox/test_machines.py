@@ -10,13 +10,13 @@ import pytest
 from tests.fairness.grading import open_folder
 from tests.fairness.suite import make_course
 from tests.notebooks import save
-from tests.sandbox.machines import command, python_for_all
+from tests.runtime.sandbox.machines import command, python_for_all
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox"),
 ]
-SUITE = ["tests/fairness/test_submissions.py", "tests/sandbox"]
+SUITE = ["tests/fairness/test_submissions.py", "tests/runtime/sandbox"]
 # What the machine lacks, the isolation that it must get, and how its kernels start.
 MACHINES = {
     "ordinary-user-cold": (["root"], "namespaces", "cold"),
@@ -35,7 +35,7 @@ def run_on(lacks, *arguments, old_landlock=False, python=None, **variables):
     environment = os.environ | {"HOME": str(open_folder())} | variables
     return subprocess.run(
         command(python, lacks, *arguments),
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         env=environment,
         capture_output=True,
         text=True,

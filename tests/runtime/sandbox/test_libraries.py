@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from autograder.records.limits import Limits
-from autograder.runtime.host.isolation import why_unavailable
 from autograder.runtime.host.kernel import Kernel
-from autograder.runtime.host.launcher import KernelSource
+from autograder.runtime.host.machine import why_unavailable
+from autograder.runtime.spawning import KernelSource
 from tests.fairness.grading import grader, open_folder
 from tests.fairness.suite import ISOLATION
 
