@@ -10,10 +10,10 @@ from autograder.errors import AutograderError
 from autograder.files import replacing, write_errors, write_file
 from autograder.gradebook.store import Gradebook
 from autograder.platforms import delivery
-from autograder.platforms.bare_sheets import CAVEATS, bare_sheet
-from autograder.platforms.feedback_names import name_in_zip
+from autograder.platforms.bare_sheets import bare_sheet
+from autograder.platforms.feedback_names import names_in_zip
 from autograder.platforms.matching import read_matches
-from autograder.platforms.sheets import FORMATS, read_sheet
+from autograder.platforms.sheets import FORMATS, Sheet, add_moodle_comments, read_sheet
 from autograder.records.grades import Platform
 
 COMMA_SUFFIXES = (".csv", ".txt", "")
@@ -37,7 +37,9 @@ def export(
     roster: str | Path | None = None,
     column: str | None = None,
     matches: str | Path | None = None,
-    scale: bool = False,
+    scale: bool | None = None,
+    cap: bool = False,
+    comments: bool = False,
 ) -> Exported:
     """Write the final grades in `folder` to `out`, in the form of the platform's own `roster`."""
     folder, out = Path(folder), Path(out)
@@ -57,16 +59,27 @@ def export(
         if roster:
             sheet = read_sheet(to, Path(roster), outline, column)
         else:
-            sheet = bare_sheet(to, [grade.student for grade in grades], column or outline.title)
+            sheet = bare_sheet(to, [grade.student for grade in grades], outline, column)
         given = read_matches(Path(matches) if matches else None)
-        plan = delivery.plan(grades, [*sheet.rows], to, sheet.maximum, matches=given, scale=scale)
-        if not roster:
-            plan.warnings.append(f"Without --roster, {CAVEATS[to]}.")
-        elif to == "brightspace" and not any(seat.name.strip() for seat in sheet.rows):
+        plan = delivery.plan(
+            grades, [*sheet.rows], to, sheet.maximum, matches=given, scale=scale, cap=cap
+        )
+        if comments:
+            add_moodle_comments(sheet, plan.entries)
+        elif outdated := [e.seat.label for e in plan.entries if e.has_outdated_comment]:
+            plan.warnings.append(
+                f"An earlier summary stays in the comment of: {', '.join(outdated)}. "
+                "`autograder push` or --comments replaces it."
+            )
+        if not roster and not column:
+            plan.warnings.append(
+                f"Without --roster, {to.title()} will offer to make a new column for these grades."
+            )
+        elif roster and to == "brightspace" and not any(seat.name.strip() for seat in sheet.rows):
             plan.warnings.append("Export the roster with first and last names, to match on them.")
 
         zip_path = out.with_name(f"{out.stem}-feedback.zip")
-        pages = _feedback_pages(to, plan)
+        pages = _feedback_pages(to, sheet, plan)
         _refuse_to_destroy(folder, out)
         if pages:
             _refuse_to_destroy(folder, zip_path)
@@ -80,12 +93,12 @@ def export(
     return Exported(out, sheet.header[sheet.grade_column], zip_path if pages else None, plan)
 
 
-def _feedback_pages(to: Platform, plan: delivery.Delivery) -> dict[str, str]:
+def _feedback_pages(to: Platform, sheet: Sheet, plan: delivery.Delivery) -> dict[str, str]:
     """Student ids, by their page's name in the zip. Warns of those whom a zip cannot reach."""
-    names = [(name_in_zip(to, entry), entry) for entry in plan.entries]
-    pages = {name: entry.grade.student_id for name, entry in names if name}
-    left_out = [entry.seat.label for name, entry in names if not name]
-    if pages and left_out:
+    names = names_in_zip(to, sheet, plan.entries)
+    pages = {names[e.seat]: e.grade.student_id for e in plan.entries if e.seat in names}
+    left_out = [entry.seat.label for entry in plan.entries if entry.seat not in names]
+    if left_out and (pages or to == "moodle"):
         plan.warnings.append(f"The feedback zip cannot reach: {', '.join(left_out)}.")
     return pages
 

@@ -1,7 +1,6 @@
 """Fetch an assignment's submissions into a folder that `grade` recognises."""
 
 import hashlib
-import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from autograder.platforms.api.connect import connect
 from autograder.platforms.api.remote import RemoteAssignment, RemoteFile, RemoteSubmission
 from autograder.platforms.api.transport import Refused, Unavailable
 from autograder.platforms.intake.download import safe_id
-from autograder.platforms.intake.layouts import PULL_FOLDER, PULL_INDEX, Pulled
+from autograder.platforms.intake.layouts import PULL_INDEX, Pulled
 
 
 @dataclass
@@ -25,11 +24,15 @@ class PullSummary:
     students: int = 0
     downloaded: int = 0  # files; the others were there already
     without_files: list[str] = field(default_factory=list)
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # and whom each concerns
     failed: dict[str, str] = field(default_factory=dict)
 
 
 def pull(address: str, out: str | Path, *, progress: Progress = quietly) -> PullSummary:
-    """Pulling into the same folder again fetches only what is new."""
+    """Pulling into the same folder again fetches only what is new.
+
+    A replaced attempt leaves the index and stays on disk, since the platform may have no copy.
+    """
     folder = Path(out)
     index = folder / PULL_INDEX
     if not index.is_file() and folder.exists() and any(folder.iterdir()):
@@ -38,9 +41,11 @@ def pull(address: str, out: str | Path, *, progress: Progress = quietly) -> Pull
         summary = PullSummary(remote.title, folder)
         by_folder: dict[str, list[RemoteSubmission]] = defaultdict(list)
         for submission in remote.submissions():
+            for remark in submission.remarks:
+                summary.remarks.setdefault(remark, []).append(_label(submission))
             if submission.files:
                 by_folder[_folder_name(submission)].append(submission)
-            else:
+            elif not submission.remarks:
                 summary.without_files.append(_label(submission))
         pulled = Pulled({})
         if not index.is_file():
@@ -60,9 +65,6 @@ def pull(address: str, out: str | Path, *, progress: Progress = quietly) -> Pull
                     raise
             progress("Downloading", done, len(by_folder))
     write_file(index, json.format(json.encode(pulled)))
-    for path in folder.iterdir():
-        if PULL_FOLDER.fullmatch(path.name) and path.name not in by_folder:
-            shutil.rmtree(path)  # an attempt that was replaced
     for path in folder.rglob(f"{PARTIAL}*"):
         path.unlink()
     return summary

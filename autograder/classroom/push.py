@@ -1,5 +1,6 @@
 """Send scores and feedback through a platform's API until reading them back shows them there."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from autograder.platforms.matching import read_matches
 from autograder.records.late import LatePolicy
 
 ROUNDS = 4
+FRESH_SECONDS = 5  # after a longer wait for an answer, a marker may have changed something
+RECEIPTS = "receipts.json"
 
 
 @dataclass
@@ -32,7 +35,8 @@ def push(
     *,
     confirm: Callable[[PushSummary], bool],
     matches: str | Path | None = None,
-    scale: bool = False,
+    scale: bool | None = None,
+    cap: bool = False,
     progress: Progress = quietly,
 ) -> PushSummary:
     """`confirm` sees what would change, and nothing is sent unless it agrees."""
@@ -41,23 +45,48 @@ def push(
     with (
         Gradebook(Path(folder)) as book,
         outputs.lock(book.folder, "push"),
-        connect(address) as remote,
+        connect(address, book.folder / outputs.PRIVATE / RECEIPTS) as remote,
     ):
-        seats, warnings = remote.seats(), remote.warnings()
-        delivery = plan(
-            book.grades(), seats, remote.platform, remote.maximum, matches=given, scale=scale
-        )
-        delivery.warnings += warnings
-        remote.amend(delivery, book.setting("late", LatePolicy) or LatePolicy())
-        changes = [entry for entry in delivery.entries if not remote.has_arrived(entry)]
-        summary = PushSummary(remote.title, delivery, changes)
-        if confirm(summary) and changes:
-            parcels = [
-                Parcel(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in changes
-            ]
-            summary.sent = True
-            summary.failed = _deliver(remote, parcels, progress)
+
+        def compare() -> PushSummary:
+            seats, warnings = remote.seats(), remote.warnings()
+            delivery = plan(
+                book.grades(),
+                seats,
+                remote.platform,
+                remote.maximum,
+                matches=given,
+                scale=scale,
+                cap=cap,
+            )
+            delivery.warnings += warnings
+            remote.amend(delivery, book.setting("late", LatePolicy) or LatePolicy())
+            changes = [entry for entry in delivery.entries if not remote.has_arrived(entry)]
+            return PushSummary(remote.title, delivery, changes)
+
+        summary = compare()
+        asked_at = time.monotonic()
+        if not confirm(summary) or not summary.changes:
+            return summary
+        entries = summary.changes
+        if time.monotonic() - asked_at > FRESH_SECONDS:
+            entries, summary.failed = _still_agreed(summary.changes, compare().changes)
+        parcels = [Parcel(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in entries]
+        summary.sent = True
+        summary.failed |= _deliver(remote, parcels, progress)
     return summary
+
+
+def _still_agreed(agreed: list[Entry], fresh: list[Entry]) -> tuple[list[Entry], dict[str, str]]:
+    """The fresh entries that make a change that was shown, and why the others are not sent."""
+    by_change = {(entry.seat.id, entry.seat.current, entry.score): entry for entry in fresh}
+    entries, failed = [], {}
+    for shown in agreed:
+        if entry := by_change.get((shown.seat.id, shown.seat.current, shown.score)):
+            entries.append(entry)
+        else:
+            failed[shown.seat.label] = "changed while the question was open"
+    return entries, failed
 
 
 def _deliver(remote: RemoteAssignment, parcels: list[Parcel], progress: Progress) -> dict[str, str]:
@@ -83,7 +112,8 @@ def _deliver(remote: RemoteAssignment, parcels: list[Parcel], progress: Progress
                 f"accepted, but it reads back as {now.seat.current or 'no grade'}"
                 + ("" if now.has_comment else " without our comment")
             )
-            if error:  # to repeat what was accepted could only double it
+            is_same_work = now.seat.attempts == entry.seat.attempts and not now.seat.locked
+            if error and is_same_work:  # to repeat what was accepted could only double it
                 parcels.append(Parcel(now, feedback))
         if not parcels:
             break

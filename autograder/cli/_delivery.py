@@ -21,7 +21,12 @@ matches_option = click.option(
     help="A CSV of student_id and roster_id, for those who could not be matched.",
 )
 scale_option = click.option(
-    "--scale", is_flag=True, help="Convert scores to the platform's maximum, if it differs."
+    "--scale/--no-scale",
+    default=None,
+    help="Where the platform's maximum differs: convert the scores to it, or keep their points.",
+)
+cap_option = click.option(
+    "--cap", is_flag=True, help="Cut a score that is above the platform's maximum down to it."
 )
 
 

@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 @click.option("--column", help="The roster's column for this assignment, if its title differs.")
 @_delivery.matches_option
 @_delivery.scale_option
+@_delivery.cap_option
+@click.option(
+    "--comments",
+    is_flag=True,
+    help="Moodle: also fill in Feedback comments. Not where a grade can reopen an attempt.",
+)
 def command(
     folder: Path,
     to: "Platform",
@@ -38,12 +44,24 @@ def command(
     out: Path,
     column: str | None,
     matches: Path | None,
-    scale: bool,
+    scale: bool | None,
+    cap: bool,
+    comments: bool,
 ) -> None:
     """Write the final grades in DIR as a file that your LMS imports."""
     from autograder.classroom.export import export
 
-    done = export(folder, to, out, roster=roster, column=column, matches=matches, scale=scale)
+    done = export(
+        folder,
+        to,
+        out,
+        roster=roster,
+        column=column,
+        matches=matches,
+        scale=scale,
+        cap=cap,
+        comments=comments,
+    )
     entries = done.delivery.entries
     replaced = [entry for entry in entries if entry.seat.current and not entry.has_score]
     section(
@@ -53,6 +71,6 @@ def command(
     _delivery.show_left_out(done.delivery)
     say(f'{len(entries)} grade(s) for "{done.column}": {done.file}')
     if done.feedback_zip:
-        say(f"Feedback: {done.feedback_zip}")
+        say(f"Feedback, to upload after the grades: {done.feedback_zip}")
     if not entries:
         raise click.ClickException("No grade is both final and matched, so the file is empty.")

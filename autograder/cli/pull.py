@@ -24,6 +24,8 @@ def command(url: str, out: Path) -> None:
     with progress_bar() as progress:
         done = pull(url, out, progress=progress)
     section("Handed in no file", done.without_files)
+    for remark, students in done.remarks.items():
+        section(remark, students)
     section("Not downloaded", [f"{who}: {why}" for who, why in done.failed.items()])
     say(f'{done.students} submission(s) to "{done.title}", {done.downloaded} new file(s): {out}')
     if done.failed:

@@ -15,8 +15,15 @@ from autograder.cli._terminal import progress_bar, say, section
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @_delivery.matches_option
 @_delivery.scale_option
+@_delivery.cap_option
 def command(
-    folder: Path, url: str, yes: bool, dry_run: bool, matches: Path | None, scale: bool
+    folder: Path,
+    url: str,
+    yes: bool,
+    dry_run: bool,
+    matches: Path | None,
+    scale: bool | None,
+    cap: bool,
 ) -> None:
     """Send the final grades and feedback in DIR to Canvas or Moodle.
 
@@ -43,6 +50,7 @@ def command(
             confirm=confirm,
             matches=matches,
             scale=scale,
+            cap=cap,
             progress=lambda *state: bar()(*state),
         )
     section("Not delivered", [f"{who}: {why}" for who, why in done.failed.items()])

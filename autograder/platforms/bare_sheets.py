@@ -6,17 +6,25 @@ from autograder.errors import AutograderError
 from autograder.platforms.matching import Seat
 from autograder.platforms.sheets import END_OF_LINE, Sheet
 from autograder.records.grades import Platform, Student
-
-CAVEATS: dict[Platform, str] = {
-    "canvas": "Canvas will look for an assignment with this title, or offer to create one",
-    "moodle": "the file is in English and cannot grade teams; tick the box that allows updating",
-    "blackboard": "Blackboard will make a new text column worth 0 points",
-    "brightspace": "Brightspace will look for an item with this title, or offer to create one",
-}
+from autograder.records.outline import Outline
 
 
-def bare_sheet(platform: Platform, students: Sequence[Student], title: str) -> Sheet:
+def bare_sheet(
+    platform: Platform, students: Sequence[Student], outline: Outline, column: str | None
+) -> Sheet:
     """Ids that are not the platform's own are taken to be logins."""
+    if platform == "moodle":
+        raise AutograderError(
+            "Moodle numbers teams and participants alike, so grades could go to the wrong people. "
+            'Choose "Download grading worksheet" on the assignment\'s page, and give that file '
+            "as --roster."
+        )
+    if platform == "blackboard" and not column:
+        raise AutograderError(
+            "Blackboard would put the grades into a new text column worth 0 points. Download the "
+            "assignment's column from the Grade Center and give that file as --roster, or name "
+            "the new column with --column."
+        )
     rows = {}
     for student in students:
         id, own = student.student_id, student.platform == platform
@@ -25,8 +33,6 @@ def bare_sheet(platform: Platform, students: Sequence[Student], title: str) -> S
             row = ["", id, "", "", ""]
         elif platform == "canvas" and login:
             row = ["", "", login, "", ""]
-        elif platform == "moodle" and own and id.isdecimal():
-            row = [f"Participant {id}", "", "-"]
         elif platform == "blackboard" and (own or login):
             row = [login or id, ""]
         elif platform == "brightspace" and login:
@@ -39,10 +45,10 @@ def bare_sheet(platform: Platform, students: Sequence[Student], title: str) -> S
             f"These submissions carry no ids that {platform.title()} can import. "
             "Download its grade file for this assignment and give that as --roster."
         )
-    header, column = {
-        "canvas": (["Student", "ID", "SIS Login ID", "Section", title], 4),
-        "moodle": (["Identifier", "Grade", "Last modified (grade)"], 1),
-        "blackboard": (["Username", title], 1),
-        "brightspace": (["Username", f"{title} Points Grade", END_OF_LINE], 1),
-    }[platform]
-    return Sheet(header, rows, column, quote_all=platform == "blackboard")
+    # Not the assignment's own title: that column's maximum and excusals are unknown here.
+    title = column or f"{outline.title} out of {outline.max_score:g}"
+    if platform == "canvas":
+        return Sheet(["Student", "ID", "SIS Login ID", "Section", title], rows, 4)
+    if platform == "blackboard":
+        return Sheet(["Username", title], rows, 1, quote_all=True)
+    return Sheet(["Username", f"{title} Points Grade", END_OF_LINE], rows, 1)

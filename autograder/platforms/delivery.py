@@ -7,12 +7,18 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
+from autograder.errors import AutograderError
 from autograder.platforms.matching import Seat, match
 from autograder.platforms.tables import number
 from autograder.records.grades import Grade, Platform, format_points
 
 # Our comment, within whatever a person wrote beside it, in plain text or HTML.
 OUR_COMMENT = re.compile(r"(?:<p>)?Autograder: [^<\n]*? \[ref (?P<ref>[0-9a-f]{8})\](?:</p>)?")
+SCORE_IN_OUR_COMMENT = re.compile(r"Autograder: (\S+) of ")
+UNKNOWN_MAXIMUM = (
+    "The platform's maximum is not known. Set the assignment's points there and, for an export, "
+    "give a --roster that shows them, or"
+)
 
 
 class Entry(NamedTuple):
@@ -57,6 +63,19 @@ class Entry(NamedTuple):
     def has_comment(self) -> bool:
         return OUR_COMMENT.findall(self.seat.comment)[-1:] == [self.ref]
 
+    @property
+    def would_undo_a_change(self) -> bool:
+        """Whether someone changed the score that we gave. Our comments are the record of it."""
+        sent = [number(score) for score in SCORE_IN_OUR_COMMENT.findall(self.seat.comment)]
+        current = number(self.seat.current)
+        if self.has_score or not sent or sent[-1] is None or current is None:
+            return False
+        return abs(current - sent[-1]) >= 0.005
+
+    @property
+    def has_outdated_comment(self) -> bool:
+        return bool(OUR_COMMENT.search(self.seat.comment)) and not self.has_comment
+
 
 @dataclass
 class Delivery:
@@ -74,41 +93,59 @@ def plan(
     maximum: float | None,
     *,
     matches: Mapping[str, Sequence[str]],
-    scale: bool,
+    scale: bool | None,
+    cap: bool,
 ) -> Delivery:
-    """Only final grades go. With `scale`, they are converted to the platform's `maximum`."""
+    """Only final grades go.
+
+    Where the platform's `maximum` is not ours, `scale` must say whether to convert them to it.
+    With `cap`, a score above it is cut to it.
+    """
     matching = match(grades, seats, platform, matches)
     delivery = Delivery(
         unmatched=matching.unmatched, without_submission=matching.without_submission
     )
-    ours = grades[0].max_score if grades else 0
+    if not grades:
+        return delivery
+    ours = grades[0].max_score
+    _require_choice_of_scale(ours, maximum, scale)
+    if cap and maximum is None:
+        raise AutograderError(f"{UNKNOWN_MAXIMUM} leave out --cap.")
     theirs = ours if maximum is None else maximum
-    differs = abs(theirs - ours) >= 0.005
-    scaled = differs and scale and ours > 0 and theirs > 0
-    if differs:
-        outcome = "were scaled" if scaled else "go as they are; --scale converts them"
-        delivery.warnings.append(
-            f"The maximum is {ours:g} here and {theirs:g} on the platform. Scores {outcome}."
-        )
-    elif scale and maximum is None:
-        delivery.warnings.append("The platform's maximum is not known, so nothing was scaled.")
+    factor = theirs / ours if scale else 1
 
     for seat, grade in matching.pairs:
         if why := _why_withheld(seat, grade, platform):
             delivery.withheld[seat.label] = why
             continue
         assert grade.score is not None
-        score = round(grade.score * (theirs / ours if scaled else 1), 2)
-        if score > theirs and platform == "moodle":
-            if differs and not scaled:
-                delivery.withheld[seat.label] = f"Moodle ignores {score:g}, above its maximum"
-                continue
-            delivery.warnings.append(f"{seat.label}: {score:g} was cut to Moodle's maximum.")
+        score = round(grade.score * factor, 2)
+        if score > theirs and cap:
             score = theirs
+        elif score > theirs and platform == "moodle":
+            delivery.withheld[seat.label] = (
+                f"Moodle takes no score above {theirs:g}, and this is {score:g}. "
+                "Cut it with --cap, or raise Moodle's maximum and give --no-scale"
+            )
+            continue
         elif score > theirs and platform == "brightspace":
-            delivery.warnings.append(f'{seat.label}: {score:g} is capped without "Can Exceed".')
-        delivery.entries.append(Entry(seat, grade, score, theirs if scaled else ours))
+            delivery.warnings.append(f'{seat.label}: {score:g} needs the item\'s "Can Exceed".')
+        delivery.entries.append(Entry(seat, grade, score, theirs if scale else ours))
     return delivery
+
+
+def _require_choice_of_scale(ours: float, theirs: float | None, scale: bool | None) -> None:
+    if theirs is None:
+        if scale:
+            raise AutograderError(f"{UNKNOWN_MAXIMUM} leave out --scale.")
+        return
+    maxima = f"The maximum is {ours:g} here and {theirs:g} on the platform."
+    if scale and (ours <= 0 or theirs <= 0):
+        raise AutograderError(f"{maxima} Nothing can be scaled to or from 0 points.")
+    if scale is None and abs(theirs - ours) >= 0.005:
+        raise AutograderError(
+            f"{maxima} Give --scale to convert the scores, or --no-scale to keep their points."
+        )
 
 
 def with_our_comment(existing: str, entry: Entry) -> str:

@@ -1,21 +1,74 @@
 """Where a student's page must lie in a feedback zip for the platform to hand it to them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
 from autograder.platforms.delivery import Entry
+from autograder.platforms.matching import MOODLE_USER_PREFIX, Seat
+from autograder.platforms.sheets import Sheet
+from autograder.platforms.tables import key
 from autograder.records.grades import Platform
 
 
-def name_in_zip(platform: Platform, entry: Entry) -> str | None:
-    """None where the platform cannot take it."""
-    student = entry.grade.student
+def names_in_zip(platform: Platform, sheet: Sheet, entries: Sequence[Entry]) -> dict[Seat, str]:
+    """Leaves out those whose page the platform cannot take, or could hand to someone else."""
     if platform == "moodle":
-        # The seat's id, never a team's. The importer cuts at underscores and skips ~ and dots.
-        name = re.sub(r"[\W_]+", " ", entry.seat.name).strip() or "Participant"
-        return f"{name}_{entry.seat.id}_assignsubmission_file/feedback.html"
-    if student.platform != platform or not student.attempt:
-        return None
-    if platform == "canvas" and student.student_id == entry.seat.id:
-        # Canvas reads the first two numbers as the ids, so a name such as team_1 is left out.
-        return f"feedback_{student.student_id}_{student.attempt}_feedback.html"
-    return f"{student.attempt}/feedback.html" if platform == "brightspace" else None
+        individuals = {
+            entry.seat: _moodle_name(entry.seat.name, entry.seat.id)
+            for entry in entries
+            if _worked_alone(entry, sheet)
+        }
+        return individuals | _moodle_team_names(sheet, entries)
+    names = {}
+    for entry in entries:
+        student = entry.grade.student
+        if student.platform != platform or not student.attempt:
+            continue
+        if platform == "canvas" and student.student_id == entry.seat.id:
+            # Canvas reads the first two numbers as the ids, so a name such as team_1 is left out.
+            names[entry.seat] = f"feedback_{student.student_id}_{student.attempt}_feedback.html"
+        elif platform == "brightspace":
+            names[entry.seat] = f"{student.attempt}/feedback.html"
+    return names
+
+
+def _worked_alone(entry: Entry, sheet: Sheet) -> bool:
+    if sheet.has_teams is not None:
+        return not sheet.has_teams
+    student = entry.grade.student
+    if student.platform != "moodle" or student.group:
+        return False
+    if student.student_id.startswith(MOODLE_USER_PREFIX):
+        return True
+    is_named_for_team = key(student.name) in {key(group) for group in entry.seat.groups} - {""}
+    return student.student_id == entry.seat.id and not is_named_for_team
+
+
+def _moodle_team_names(sheet: Sheet, entries: Sequence[Entry]) -> dict[Seat, str]:
+    """Moodle reads the number as the team's, and gives the page to every member.
+
+    Only a download of Moodle's own has both that number and one page for the whole team.
+    """
+    members = defaultdict(set)
+    for seat in sheet.rows:
+        for group in seat.groups:
+            members[group].add(seat)
+    graded = defaultdict(set)
+    for entry in entries:
+        graded[entry.grade.student_id].add(entry.seat)
+    names = {}
+    for entry in entries:
+        team = entry.grade.student
+        if team.platform != "moodle" or not team.student_id.isdecimal() or not team.name:
+            continue
+        for group in entry.seat.groups:
+            if key(group) == key(team.name) and members[group] == graded[team.student_id]:
+                names[entry.seat] = _moodle_name(team.name, team.student_id)
+    return names
+
+
+def _moodle_name(name: str, number: str) -> str:
+    # The importer cuts at underscores, and skips names that begin with ~ or a dot.
+    name = re.sub(r"[\W_]+", " ", name).strip() or "Participant"
+    return f"{name}_{number}_assignsubmission_file/feedback.html"

@@ -10,6 +10,9 @@ from pathlib import Path
 from autograder.platforms.tables import key, read_table
 from autograder.records.grades import Grade, Platform, Student
 
+# Moodle's downloads have participant numbers, and its API user ids. They must never be mixed up.
+MOODLE_USER_PREFIX = "user-"
+
 
 @dataclass(frozen=True, eq=False)
 class Seat:
@@ -101,6 +104,9 @@ class _Finder:
         self._by_download_id: dict[str, list[Seat]] = defaultdict(list)
         self._by_name: dict[str, list[Seat]] = defaultdict(list)
         self._by_group: dict[str, list[Seat]] = defaultdict(list)
+        self._has_moodle_user_ids = any(
+            id.startswith(MOODLE_USER_PREFIX) for seat in seats for id in seat.download_ids
+        )
         for seat in seats:
             logins = [alias.partition("@")[0] for alias in seat.aliases]
             for index, keys in (
@@ -116,8 +122,9 @@ class _Finder:
     def people(self, student: Student) -> list[list[Seat]]:
         """For each person behind a submission, the seats that could be theirs."""
         own_platform = student.platform == self._platform
-        if own_platform and (team := self._by_group[key(student.name)]):
-            return [[seat] for seat in team]
+        is_pulled = student.student_id.startswith(MOODLE_USER_PREFIX)
+        if own_platform and not is_pulled and (members := self._by_group[key(student.name)]):
+            return _team(student.name, members)
         if own_platform and self._by_download_id_applies(student):
             found = self._by_download_id[student.student_id]
             if self._platform == "moodle" and student.student_id.isdecimal():
@@ -135,14 +142,25 @@ class _Finder:
     def _by_download_id_applies(self, student: Student) -> bool:
         # Brightspace's grade files lack the ids of its downloads, and Moodle's those of its API.
         if student.platform == "moodle":
-            return student.student_id.isdecimal() or bool(self._by_download_id[student.student_id])
+            return student.student_id.isdecimal() or self._has_moodle_user_ids
         return student.platform == "canvas"
+
+
+def _team(name: str, members: list[Seat]) -> list[list[Seat]]:
+    """A download drops some signs from a team's name, so `members` may be of several teams."""
+    names = {group for seat in members for group in seat.groups if key(group) == key(name)}
+    if len(names) > 1:
+        names = {group for group in names if group.replace("_", " ") == name}
+    if len(names) != 1:
+        return [members]
+    return [[seat] for seat in members if names.intersection(seat.groups)]
 
 
 def _words(name: str) -> list[str]:
     return [word for part in re.split(r"[\s,_.]+", name) if (word := key(part))]
 
 
-def _agree(one: str, other: str) -> bool:
-    first, second = set(_words(one)), set(_words(other))
-    return first <= second or second <= first
+def _agree(on_roster: str, in_download: str) -> bool:
+    """An anonymous download agrees with anyone. A name in one needs a name on the roster."""
+    listed, downloaded = set(_words(on_roster)), set(_words(in_download))
+    return downloaded <= listed or (bool(listed) and listed <= downloaded)

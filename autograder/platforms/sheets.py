@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import AutograderError
-from autograder.platforms.delivery import Entry, with_our_comment
+from autograder.platforms.delivery import OUR_COMMENT, Entry, with_our_comment
 from autograder.platforms.matching import Seat
 from autograder.platforms.tables import Table, key, number, read_table, to_csv
 from autograder.records.grades import Platform
@@ -18,6 +18,7 @@ ID_COLUMNS = (
 )
 BRIGHTSPACE_ITEM = r"(?i)(.*) Points Grade(?: <.*?(?:MaxPoints: ?([\d.,]+).*)?>)?"
 END_OF_LINE = "End-of-Line Indicator"
+MOODLE_TIME = r"-|.*\d{4}.*\d\D{1,3}\d\d.*"  # a year and a time of day, in any language
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Sheet:
     maximum: float | None = None
     comment_column: int | None = None
     quote_all: bool = False
+    has_teams: bool | None = None  # on Moodle; None where the file's language hides it
 
     def filled(self, entries: Sequence[Entry], tabs: bool = False) -> bytes:
         """Only these students' rows, since a blank cell can erase a grade."""
@@ -82,7 +84,7 @@ def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
 
 
 def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
-    """A grading worksheet. Its headers are in the marker's language, so it goes back whole."""
+    """A grading worksheet. Its headers are in the marker's language, and go back unchanged."""
     if table.column("Scale") is not None:
         raise AutograderError(f"{table.source} uses a scale. Set the assignment to use points.")
     id_column = table.column("Identifier") or 0
@@ -110,10 +112,11 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             "Leave out --column."
         )
     english = table.column("Identifier") is not None
+    graded_at = table.column("Last modified (grade)") or _last_time_column(people, column)
+    submitted_at = table.column("Last modified (submission)")
     rows = {}
     for row in people:
         participant = re.sub(r"\D", "", row[id_column])
-        changeable = table.cells(row, "Grade can be changed")
         seat = Seat(
             id=participant,
             name="".join(table.cells(row, "Full name")) if english else row[1],
@@ -126,11 +129,60 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
                 table.cells(row, "Group") if english else row[max(2, column - 2) : column]
             ),
             current=row[column],
-            locked="locked in Moodle" if changeable == ["No"] else "",
+            locked=_moodle_lock(table, row),
+            comment="".join(table.cells(row, "Feedback comments")),
         )
+        if graded_at and submitted_at and row[graded_at] == "-":
+            # A feedback zip makes an empty grade that is dated like the submission, and Moodle
+            # ignores a row that is older than its grade.
+            row[graded_at] = row[submitted_at]
         rows[seat] = row
     points = number(people[0][maximum]) if maximum else None
-    return Sheet(table.header, rows, column, points, table.column("Feedback comments"))
+    # Only the comments come after that time, and Moodle rewrites each one that it is sent.
+    width = graded_at + 1 if graded_at and not english else len(table.header)
+    kept = [index for index in range(width) if index != table.column("Feedback comments")]
+    return Sheet(
+        header=[table.header[index] for index in kept],
+        rows={seat: [row[index] for index in kept] for seat, row in rows.items()},
+        grade_column=kept.index(column),
+        maximum=points,
+        has_teams=table.column("Group") is not None if english else None,
+    )
+
+
+def add_moodle_comments(sheet: Sheet, entries: Sequence[Entry]) -> None:
+    if sheet.has_teams is None:
+        raise AutograderError("--comments needs a Moodle worksheet in English.")
+    marked = [e.seat.label for e in entries if OUR_COMMENT.sub("", e.seat.comment).strip()]
+    if marked:
+        raise AutograderError(
+            f"A marker has commented on: {', '.join(marked)}. The worksheet holds a comment "
+            "without its formatting, links and images, so leave out --comments."
+        )
+    sheet.comment_column = len(sheet.header)
+    sheet.header.append("Feedback comments")
+    for row in sheet.rows.values():
+        row.append("")
+
+
+def _last_time_column(rows: list[list[str]], after: int) -> int | None:
+    times = [
+        index
+        for index in range(after + 1, len(rows[0]))
+        if all(re.fullmatch(MOODLE_TIME, row[index]) for row in rows)
+    ]
+    return max(times, default=None)
+
+
+def _moodle_lock(table: Table, row: Sequence[str]) -> str:
+    status = "".join(table.cells(row, "Status"))
+    if table.cells(row, "Grade can be changed") == ["No"]:
+        return "locked in Moodle"
+    if status.startswith("Reopened"):
+        return "has a reopened attempt, which a grade would use up"
+    if status.startswith("Draft"):
+        return 'has only a draft. To grade it, choose "Submit for grading" in Moodle'
+    return ""
 
 
 def blackboard(table: Table, outline: Outline, wanted: str | None) -> Sheet:

@@ -63,6 +63,10 @@ class Platform:
             response.headers["Content-Length"] = len(response.data) + 10
         return response
 
+    def mark(self, user, score):
+        """As a marker would, on the platform's own pages."""
+        self.scores[user] = score
+
     def score(self, user, text):
         self.scores[user] = float(text)
         self.writes[user] += 1

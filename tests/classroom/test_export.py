@@ -1,6 +1,5 @@
 """From a download to an upload file, which is then read by each platform's rules for imports."""
 
-import re
 import zipfile
 from pathlib import Path
 
@@ -46,11 +45,11 @@ def canvas_import(path):
 
 def moodle_roster(people, maximum="10.00"):
     def row(p):
-        who = [f"Participant {100 + p.number}", p.name, p.email, "Done", f"Team {p.number // 2}"]
+        who = [f"Participant {100 + p.number}", p.name, p.email, "Done"]
         return [*who, current(p), maximum, "Yes", "-", "-", "See me" if p.number == 0 else ""]
 
     header = columns(
-        "Identifier,Full name,Email address,Status,Group,Grade,Maximum grade,Grade can be changed,"
+        "Identifier,Full name,Email address,Status,Grade,Maximum grade,Grade can be changed,"
         "Last modified (submission),Last modified (grade),Feedback comments"
     )
     return [header, *map(row, people)]
@@ -169,20 +168,6 @@ def test_the_canvas_feedback_zip_names_each_students_own_attachment(grade, expor
             assert archive.read(name) == Path(f"out/feedback/{user}.html").read_bytes()
 
 
-def test_a_moodle_team_reaches_its_members_and_not_the_participant_with_its_number(grade, export):
-    teams = ("Team 0_105", "Gone_106")
-    grade({f"{team}_assignsubmission_file/a.ipynb": notebook(4) for team in teams})
-    assert "106: fits nobody" in export("moodle", moodle_roster(PEOPLE))
-    assert moodle_import("up.csv") == {0: 4, 1: 4}
-    assert read_rows("up.csv")[0]["Feedback comments"].startswith("See me<p>Autograder: 4 of 10")
-    with zipfile.ZipFile("up-feedback.zip") as archive:
-        found = [
-            re.fullmatch(r"[^_~.][^_]*_(\d+)_assignsubmission_file/.+", n)
-            for n in archive.namelist()
-        ]
-    assert [match[1] for match in found] == ["100", "101"]
-
-
 def test_a_blind_moodle_worksheet_in_another_language(grade, export):
     grade({f"Teilnehmer-in_{n}_assignsubmission_file/a.ipynb": notebook(n) for n in (1, 2)})
     header = columns(
@@ -219,20 +204,35 @@ def test_an_excused_student_stays_excused(grade, export):
     assert canvas_import("up.csv") == {1: 1.5}
 
 
-def test_another_maximum_is_reported_and_can_be_scaled_to(grade, export):
+def test_another_maximum_needs_a_choice(grade, export):
     grade({"s_00.ipynb": notebook(7), "s_01.ipynb": notebook(2)})
-    assert "10 here and 5 on the platform" in export("moodle", moodle_roster(PEOPLE, "5.00"))
+    roster = moodle_roster(PEOPLE, "5.00")
+    assert "10 here and 5 on the platform" in export("moodle", roster, status=2)
+    assert not list(Path().glob("up*"))
+    export("moodle", roster, "--no-scale")
     assert moodle_import("up.csv") == {1: 2}
-    export("moodle", moodle_roster(PEOPLE, "5.00"), "--scale")
+    export("moodle", roster, "--scale")
     assert moodle_import("up.csv") == {0: 3.5, 1: 1}
     export("canvas", canvas_roster(PEOPLE, "1,000.00"), "--scale")
     assert canvas_import("up.csv") == {0: 700, 1: 200}
 
 
-def test_extra_credit_is_cut_where_moodle_would_drop_the_grade(course, grade, export):
+@pytest.mark.parametrize(
+    ("maximum", "option", "message"),
+    [("", "--scale", "not known"), ("", "--cap", "not known"), ("0.00", "--scale", "0 points")],
+)
+def test_an_option_that_needs_a_maximum_is_refused_without(grade, export, maximum, option, message):
+    grade({"s_00.ipynb": notebook(7)})
+    assert message in export("canvas", canvas_roster(PEOPLE, maximum), option, status=2)
+    assert not list(Path().glob("up*"))
+
+
+def test_extra_credit_that_moodle_cannot_hold_is_cut_only_on_request(course, grade, export):
     course.edit(2, points=5)
     grade({"s_00.ipynb": notebook(12), "s_01.ipynb": notebook(2)})
-    assert "12 was cut" in export("moodle", moodle_roster(PEOPLE))
+    assert "no score above 10, and this is 12" in export("moodle", moodle_roster(PEOPLE))
+    assert moodle_import("up.csv") == {1: 2}
+    export("moodle", moodle_roster(PEOPLE), "--cap")
     assert moodle_import("up.csv") == {0: 10, 1: 2}
 
 
@@ -351,21 +351,20 @@ def test_blackboards_xls_is_tab_separated(grade, export):
     assert blackboard_import("up.xls") == {0: 0.5, 1: 1.5, 2: 2.5}
 
 
-@pytest.mark.parametrize(
-    ("platform", "row"),
-    [
-        (
-            "canvas",
-            {"Student": "", "ID": "4700", "SIS Login ID": "", "Section": "", "Lab 2": "0.5"},
-        ),
-        ("moodle", {"Identifier": "Participant 100", "Grade": "0.5", "Last modified (grade)": "-"}),
-        ("blackboard", {"Username": "s_00", "Lab 2": "0.5"}),
-    ],
-)
-def test_without_a_roster(grade, command, platform, row):
+def test_without_a_roster_no_existing_column_is_written_unless_it_is_named(grade, command):
+    grade(downloads.canvas(PEOPLE[:2])[0])
+    ids = {"Student": "", "ID": "4700", "SIS Login ID": "", "Section": ""}
+    assert "new column" in command("export", "out", "--to", "canvas", "--out", "up.csv")
+    assert read_rows("up.csv")[0] == ids | {"Lab 2 out of 10": "0.5"}
+    command("export", "out", "--to", "canvas", "--out", "up.csv", "--column", "Lab 2")
+    assert read_rows("up.csv")[0] == ids | {"Lab 2": "0.5"}
+
+
+@pytest.mark.parametrize("platform", ["moodle", "blackboard"])
+def test_a_roster_is_required_where_grades_would_go_astray(grade, command, platform):
     grade(getattr(downloads, platform)(PEOPLE[:2])[0])
-    assert "Without --roster" in command("export", "out", "--to", platform, "--out", "up.csv")
-    assert read_rows("up.csv")[0] == row
+    assert "--roster" in command("export", "out", "--to", platform, "--out", "up.csv", status=2)
+    assert not list(Path().glob("up*"))
 
 
 def test_wrong_calls_are_refused(grade, export, command):
@@ -377,3 +376,9 @@ def test_wrong_calls_are_refused(grade, export, command):
     assert "not a Moodle" in export("moodle", canvas_roster(PEOPLE), status=2)
     assert "destroy" in export("canvas", canvas_roster(PEOPLE), out="roster.csv", status=2)
     assert "file is empty" in export("canvas", canvas_roster([ABSENT]), status=1)
+
+
+def test_blackboard_takes_a_new_column_by_name(grade, command):
+    grade(downloads.blackboard(PEOPLE[:2])[0])
+    command("export", "out", "--to", "blackboard", "--out", "up.csv", "--column", "Draft")
+    assert read_rows("up.csv")[0] == {"Username": "s_00", "Draft": "0.5"}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import keyring
 
+from autograder.classroom import push as pushing
 from autograder.gradebook.store import Gradebook
 from autograder.platforms.api import transport
 from autograder.records.grades import Mark
@@ -25,7 +26,7 @@ def test_one_refusal_stops_nobody_else(platform, pull_and_grade, push):
 
 
 def test_push_shows_the_changes_and_asks(platform, pull_and_grade, command):
-    platform.scores[1] = 9
+    platform.mark(1, 9)
     pull_and_grade(platform)
     output = command("push", "out", platform.address, typed="n\n", status=1)
     assert all(
@@ -49,7 +50,29 @@ def test_only_news_is_pulled_and_pushed_again(platform, course, pull_and_grade, 
     push(platform)
     assert {user for user, count in platform.writes.items() if count != 1} == {3, 4}
     assert (platform.scores[3], platform.scores[4]) == (4.25, 7)
-    assert len(list(Path("pulled").glob("submission-*"))) == 32
+    assert len(read_grades()) == 32
+
+
+def test_a_pull_deletes_no_work_that_the_platform_has_dropped(platform, command, pull_and_grade):
+    platform.files = {1: {"lab.ipynb": notebook(1)}, 2: {"lab.ipynb": notebook(2)}}
+    command("pull", platform.address, "--out", "pulled")
+    platform.files = {1: {"lab.ipynb": notebook(6)}, 2: {}}
+    platform.attempts[1] = 1
+    pull_and_grade(platform)
+    assert len(list(Path("pulled").rglob("lab.ipynb"))) == 3
+    assert [row["score"] for row in read_grades().values()] == ["6"]
+
+
+def test_a_grade_given_while_the_question_is_open_stays(platform, pull_and_grade, monkeypatch):
+    def confirm(summary):
+        platform.mark(1, 9)
+        return True
+
+    monkeypatch.setattr(pushing, "FRESH_SECONDS", -1)
+    pull_and_grade(platform)
+    done = pushing.push("out", platform.address, confirm=confirm)
+    assert done.failed == {"Student 1 (1)": "changed while the question was open"}
+    assert platform.scores == SCORES | {1: 9}
 
 
 def test_a_failed_download_is_reported_and_fetched_next_time(platform, command, pull_and_grade):

@@ -1,17 +1,14 @@
 """Which scores Canvas would turn wrong or pass to someone else, and what else a push would undo."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 
 from autograder.errors import AutograderError
 from autograder.platforms.api.canvas_client import AssignmentSettings, CanvasSubmission
 from autograder.platforms.delivery import Delivery, Entry
 from autograder.platforms.matching import Seat
-from autograder.platforms.tables import number
 
 SECONDS_A_DAY = 24 * 60 * 60
-SCORE_IN_OUR_COMMENT = re.compile(r"Autograder: (\S+) of ")
 CHANGED_MEANWHILE = "changed on Canvas while this push was waiting. Push again."
 
 
@@ -48,7 +45,7 @@ def why_withheld(entry: Entry, submission: CanvasSubmission, both_deduct: bool) 
             f"penalised here for {grade.days_late} day(s), but a teacher on Canvas counts "
             f"{days_late}. Pull and grade again, or give them an extension."
         )
-    if not entry.has_score and _changed_since_our_push(entry.seat):
+    if entry.would_undo_a_change:
         return (
             f"someone changed our score to {entry.seat.current} on Canvas. "
             "Give the same score in `autograder review`, or clear it on Canvas."
@@ -87,12 +84,3 @@ def why_group_is_withheld(members: Sequence[Seat], scores: Mapping[str, float]) 
         f"Canvas gives one score to the whole group, but {problem}, or tick "
         '"Assign grades to each student individually" in the assignment\'s settings.'
     )
-
-
-def _changed_since_our_push(seat: Seat) -> bool:
-    """Our comments on an attempt are the record of the scores that we gave it."""
-    sent = [number(score) for score in SCORE_IN_OUR_COMMENT.findall(seat.comment)]
-    current = number(seat.current)
-    if not sent or sent[-1] is None or current is None:
-        return False
-    return abs(current - sent[-1]) >= 0.005

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from autograder.errors import AutograderError
@@ -14,12 +15,13 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @contextmanager
-def connect(address: str) -> Iterator[RemoteAssignment]:
-    with closing(_client(address)) as remote:
+def connect(address: str, receipts: Path | None = None) -> Iterator[RemoteAssignment]:
+    """In the file `receipts`, a client notes what it sent and cannot read back."""
+    with closing(_client(address, receipts)) as remote:
         yield remote
 
 
-def _client(address: str) -> RemoteAssignment:
+def _client(address: str, receipts: Path | None) -> RemoteAssignment:
     try:
         url = urlsplit(address)
     except ValueError:
@@ -39,7 +41,8 @@ def _client(address: str) -> RemoteAssignment:
             from autograder.platforms.api.moodle import MoodleAssignment
 
             base = site + url.path.removesuffix("/mod/assign/view.php")
-            return MoodleAssignment(base, _token("MOODLE_TOKEN", url.hostname), int(module))
+            token = _token("MOODLE_TOKEN", url.hostname)
+            return MoodleAssignment(base, token, int(module), receipts)
     raise AutograderError(
         "Give the address of the assignment's page, like\n"
         "  https://canvas.example.edu/courses/12/assignments/345\n"

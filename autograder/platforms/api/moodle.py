@@ -1,125 +1,128 @@
 """An assignment on Moodle, through its web services."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
-import requests
-
 from autograder.errors import AutograderError
+from autograder.platforms.api.moodle_feedback import (
+    PAGE_NAME,
+    MoodleFeedback,
+    UnreleasedFeedback,
+    read_feedback,
+    score_of,
+)
+from autograder.platforms.api.moodle_participants import Participant, Participants
+from autograder.platforms.api.moodle_service import MoodleService
 from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
-from autograder.platforms.api.transport import Refused, Session, Unanswered, same_site
-from autograder.platforms.delivery import Delivery, Entry, with_our_comment
+from autograder.platforms.api.transport import Refused, Unanswered
+from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry, with_our_comment
 from autograder.platforms.matching import Seat
-from autograder.records.grades import Platform, Student, format_points
+from autograder.records.grades import Platform, format_points
 from autograder.records.late import LatePolicy
 
 BATCH = 25  # PHP drops form fields past its first 1,000
-FEEDBACK_NAME = "feedback.html"
 HTML_FORMAT = 1
+FEEDBACK_TYPES = {"comments": "Feedback comments", "file": "Feedback files"}
 
 
 class MoodleAssignment:
     platform: Platform = "moodle"
 
-    def __init__(self, site: str, token: str, module_id: int) -> None:
-        self._site, self._token, self._session = site, token, Session()
-        courses = self._call("mod_assign_get_assignments")["courses"]
+    def __init__(self, site: str, token: str, module_id: int, receipts: Path | None) -> None:
+        self._service = MoodleService(site, token)
+        courses = self._service.call("mod_assign_get_assignments")["courses"]
         found = [a for course in courses for a in course["assignments"] if a["cmid"] == module_id]
         if not found:
             raise AutograderError(f"None of your courses on {site} has that assignment.")
-        self._assignment = found[0]
-        self.title: str = found[0]["name"]
-        self.maximum: float | None = found[0]["grade"]
-        self._feedback_types = {
+        self._settings = found[0]
+        self.title: str = self._settings["name"]
+        self.maximum: float | None = self._settings["grade"]
+        self._feedback_types = FEEDBACK_TYPES.keys() & {
             config["plugin"]
-            for config in found[0].get("configs", [])
+            for config in self._settings["configs"]
             if (config["subtype"], config["name"], config["value"])
             == ("assignfeedback", "enabled", "1")
         }
-        self._workflow: dict[str, str] = {}
+        self._participants = Participants(self._service, self._settings)
+        self._unreleased = UnreleasedFeedback(site, receipts)
+        # As `seats` last found them, by user id.
+        self._people: dict[str, Participant] = {}
+        self._grades: dict[str, dict[str, Any]] = {}
+        self._feedback: dict[str, MoodleFeedback] = {}
 
     def close(self) -> None:
-        self._session.close()
+        self._service.close()
 
     def submissions(self) -> list[RemoteSubmission]:
-        extensions = {f["userid"]: f["extensionduedate"] for f in self._list("user_flags")}
-        found = []
-        for person, submission in self._people():
-            if not submission:
-                continue
-            due = extensions.get(person["id"])
-            student = Student(
-                student_id=_pulled_id(person),
-                name=person.get("fullname", ""),
-                email=person.get("email", ""),
-                platform="moodle",
-                group=str(submission.get("groupid") or ""),
-                attempt=str(submission["timemodified"]),
-                submitted_at=datetime.fromtimestamp(submission["timemodified"], UTC),
-                due=datetime.fromtimestamp(due, UTC) if due else None,
-            )
-            files = [
-                RemoteFile(
-                    file.get("filepath", "/") + file["filename"], file["filesize"], file["fileurl"]
-                )
-                for file in _files(submission, "submission_files")
-            ]
-            found.append(RemoteSubmission(student, files))
-        return found
+        return self._participants.submissions()
 
     def download(self, file: RemoteFile, target: IO[bytes]) -> None:
-        if not same_site(file.url, self._site):
-            raise Refused("it is on another site, which must not see the token")
-        # In the body, the token stays out of servers' logs.
-        status = self._session.download(
-            "POST", file.url, target, data={"token": self._token}, allow_redirects=False
-        )
-        if status != 200:
-            raise Refused(f"status {status}")
+        self._service.download(file.url, target)
 
     def warnings(self) -> list[str]:
+        settings = self._settings
         if not self.maximum or self.maximum < 0:
             raise AutograderError(f'Set the grade type of "{self.title}" to "Point".')
-        settings = {"comments": "Feedback comments", "file": "Feedback files"}
+        if method := self._grading_method():
+            raise AutograderError(
+                f'"{self.title}" has advanced grading ({method}), where Moodle ignores a score and '
+                'erases the one it has. Set its grading method to "Simple direct grading", or '
+                "push to an assignment of its own."
+            )
+        reopens = settings["attemptreopenmethod"] in ("automatic", "untilpass")
+        if settings["teamsubmission"] and reopens and settings["maxattempts"] != 1:
+            raise AutograderError(
+                f"\"{self.title}\" reopens a team's attempt at its first member's grade, and the "
+                'others\' would miss the gradebook. Set "Grant attempts" to "Manually".'
+            )
         return [
             f'"{setting}" is off in the assignment\'s settings, so students will get none.'
-            for kind, setting in settings.items()
+            for kind, setting in FEEDBACK_TYPES.items()
             if kind not in self._feedback_types
         ]
 
     def seats(self) -> list[Seat]:
-        participants = {each["userid"]: str(each["id"]) for each in self._list("user_mappings")}
-        flags = self._list("user_flags")
-        self._workflow = {str(f["userid"]): f.get("workflowstate") or "" for f in flags}
-        attempts = sorted(self._list("grades"), key=lambda grade: grade["attemptnumber"])
-        grades = {grade["userid"]: grade for grade in attempts}
+        self._people = {str(each.user["id"]): each for each in self._participants.read()}
+        self._grades = self._latest_grades(since=0)
+        numbers = self._participant_numbers()
         seats = []
-        for person, submission in self._people():
-            grade = grades.get(person["id"])
-            if grade and submission and grade["attemptnumber"] < submission["attemptnumber"]:
-                grade = None
-            score = float(grade["grade"] or -1) if grade else -1
-            feedback = self._feedback(person["id"]) if grade else {}
-            # Saving replaces all of a student's feedback files.
-            theirs = {f["filename"] for f in _files(feedback, "feedback_files")} - {FEEDBACK_NAME}
+        for id, person in self._people.items():
+            user, handed_in = person.user, person.handed_in
+            grade, feedback = self._grade_and_feedback(person)
+            self._feedback[id] = feedback
+            number = numbers.get(user["id"], user.get("recordid", ""))
             seats.append(
                 Seat(
-                    id=str(person["id"]),
-                    name=person.get("fullname", ""),
-                    download_ids=(_pulled_id(person), participants.get(person["id"], "")),
-                    aliases=tuple(person.get(k) or "" for k in ("username", "email", "idnumber")),
-                    groups=(person.get("groupname") or "",),
-                    current=format_points(score if score >= 0 else None),
-                    locked="has feedback files that a push would delete" if theirs else "",
-                    attempts=(str(submission["timemodified"]),) if submission else (),
-                    comment=_comment(feedback),
+                    id=id,
+                    name=user.get("fullname", ""),
+                    download_ids=(person.pulled_id, str(number)),
+                    aliases=tuple(user.get(k) or "" for k in ("username", "email", "idnumber")),
+                    groups=(user.get("groupname") or "",),
+                    current=format_points(score_of(grade)),
+                    attempts=(str(handed_in["timemodified"]),) if handed_in else (),
+                    comment=feedback.comment,
                 )
             )
         return seats
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
-        pass
+        if self._settings.get("gradepenalty") and late.percent_per_day:
+            raise AutograderError(
+                f'"{self.title}" has Moodle\'s own grade penalties, so late work would be '
+                'penalised twice. Set its "Grade penalties" to "No", or take percent_per_day out '
+                "of [late] and grade again."
+            )
+        entries, delivery.entries = delivery.entries, []
+        for entry in entries:
+            why = ""
+            if not self.has_arrived(entry):
+                why = self._obstacle(entry) or self._gradebook_lock(entry.seat)
+            if why:
+                delivery.withheld[entry.seat.label] = why
+            else:
+                delivery.entries.append(entry)
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and (entry.has_comment or "comments" not in self._feedback_types)
@@ -129,116 +132,155 @@ class MoodleAssignment:
         for start in range(0, len(parcels), size):
             batch, problem = parcels[start : start + size], ""
             try:
-                self._call(
+                self._service.call(
                     "mod_assign_save_grades",
                     repeatable=False,
-                    assignmentid=self._assignment["id"],
+                    assignmentid=self._settings["id"],
                     applytoall=0,
                     grades=[self._grade_fields(parcel) for parcel in batch],
                 )
             except (Refused, Unanswered) as error:
                 problem = str(error)
+            if self._settings["markingworkflow"]:
+                self._keep_receipts([parcel.entry for parcel in batch], accepted=not problem)
             yield from ((parcel.entry.seat, problem) for parcel in batch)
+
+    def _grading_method(self) -> str:
+        """Such as "rubric". Empty for simple direct grading."""
+        module_id = self._settings["cmid"]
+        try:
+            reply = self._service.call(
+                "core_grading_get_definitions", cmids=[module_id], areaname="submissions"
+            )
+            return "".join(area["activemethod"] or "" for area in reply["areas"])
+        except Refused as error:
+            # The mobile app's service lacks that function. This one tells only editing teachers.
+            with suppress(Refused):
+                module = self._service.call("core_course_get_course_module", cmid=module_id)["cm"]
+                if "advancedgrading" in module:
+                    return "".join(area["method"] or "" for area in module["advancedgrading"])
+            raise AutograderError(
+                f'Cannot tell whether "{self.title}" has a rubric, whose grades a push would '
+                f"erase. {error}."
+            ) from None
+
+    def _latest_grades(self, since: int) -> dict[str, dict[str, Any]]:
+        """Moodle lists a grade only if it is for the student's newest attempt."""
+        grades = self._service.records(
+            "mod_assign_get_grades", "grades", assignmentids=[self._settings["id"]], since=since
+        )
+        return {str(grade["userid"]): grade for grade in grades}
+
+    def _participant_numbers(self) -> dict[int, int]:
+        """By user id. Only work from a downloaded zip needs them."""
+        try:
+            mappings = self._service.records(
+                "mod_assign_get_user_mappings", "mappings", assignmentids=[self._settings["id"]]
+            )
+        except Refused:  # a non-editing teacher may not see them
+            return {}
+        return {mapping["userid"]: mapping["id"] for mapping in mappings}
+
+    def _grade_and_feedback(
+        self, person: Participant
+    ) -> tuple[dict[str, Any] | None, MoodleFeedback]:
+        if earlier := person.before_reopening:
+            return earlier.get("grade"), read_feedback(earlier.get("feedbackplugins", []))
+        grade = self._grades.get(str(person.user["id"]))
+        # Moodle lists no grade for one who joined a team after it handed in.
+        may_be_unlisted = self._settings["teamsubmission"] and not person.has_own_submission
+        if not grade and not may_be_unlisted:
+            return None, MoodleFeedback()
+        shown = self._participants.status(person.user["id"]).get("feedback", {})
+        if "plugins" in shown:
+            return shown["grade"], read_feedback(shown["plugins"])
+        if not self._settings["markingworkflow"] or person.flags.get("workflowstate") == "released":
+            return grade, MoodleFeedback()
+        if not grade:
+            return None, MoodleFeedback(may_hide_more=True)
+        return grade, self._unreleased.infer(grade, person.flags)
+
+    def _obstacle(self, entry: Entry) -> str:
+        """Why saving this grade would destroy something or land on the wrong attempt."""
+        if entry.seat.id not in self._people:
+            return "no longer in the course"
+        person, feedback = self._people[entry.seat.id], self._feedback[entry.seat.id]
+        if entry.grade.student_id == person.pulled_id and not person.handed_in:
+            return "the pulled work is not handed in to this assignment, or is a draft again"
+        if person.before_reopening and not entry.has_score:
+            return (
+                "has a reopened attempt, so Moodle would keep this score out of its gradebook. "
+                f"Pull again when they resubmit, or enter {entry.text} in the gradebook"
+            )
+        if not person.before_reopening and _went_to_earlier_attempt(entry, person):
+            return "resubmitted, and an earlier attempt has this very grade. Pull the new one"
+        if feedback.may_hide_more and self._feedback_types:
+            return (
+                "may have a marker's feedback, which Moodle hides until release and a push would "
+                "erase. Use `autograder export`, or push after release"
+            )
+        if entry.would_undo_a_change:
+            return (
+                f"someone changed our score to {entry.seat.current} on Moodle. "
+                "Give the same score in `autograder review`, or clear it on Moodle"
+            )
+        if feedback.has_other_files:
+            return "has feedback files that a push would delete. Use `autograder export`"
+        return ""
+
+    def _gradebook_lock(self, seat: Seat) -> str:
+        """Moodle would ignore the score of such a student, and still save our comment."""
+        reply = self._service.call(
+            "gradereport_user_get_grade_items", courseid=self._settings["course"], userid=seat.id
+        )
+        for report in reply["usergrades"]:
+            for item in report["gradeitems"]:
+                is_ours = item.get("cmid") == self._settings["cmid"] and not item["itemnumber"]
+                if is_ours and item.get("gradeisoverridden"):
+                    return "overridden in Moodle's gradebook"
+                if is_ours and (item.get("gradeislocked") or item.get("locked")):
+                    return "locked in Moodle's gradebook"
+        return ""
 
     def _grade_fields(self, parcel: Parcel) -> dict[str, object]:
         entry = parcel.entry
-        feedback: dict[str, object] = {}
+        if why := self._obstacle(entry):  # it can arise between two tries
+            raise Refused(why)
+        person = self._people[entry.seat.id]
+        plugins: dict[str, object] = {}
         if "comments" in self._feedback_types:
             text = with_our_comment(entry.seat.comment, entry)
-            feedback["assignfeedbackcomments_editor"] = {"text": text, "format": HTML_FORMAT}
+            plugins["assignfeedbackcomments_editor"] = {"text": text, "format": HTML_FORMAT}
         if "file" in self._feedback_types:
-            (stored, *_) = self._post(
-                "upload.php",
-                data={"token": self._token, "filearea": "draft", "itemid": 0},
-                files={"file_1": (FEEDBACK_NAME, parcel.feedback.read_bytes(), "text/html")},
-            )
-            if "error" in stored:
-                raise Refused(f"Moodle refused the feedback file: {stored['error']}")
-            feedback["files_filemanager"] = stored["itemid"]
+            page = parcel.feedback.read_bytes()
+            plugins["files_filemanager"] = self._service.upload(PAGE_NAME, page)
         return {
             "userid": entry.seat.id,
             "grade": entry.text,
-            "attemptnumber": -1,
+            # Never "the latest": a grade can reopen the attempt, and the next would use that up.
+            "attemptnumber": person.submission["attemptnumber"] if person.submission else 0,
             "addattempt": 0,
-            "workflowstate": self._workflow.get(entry.seat.id, ""),
-            "plugindata": feedback,
+            "workflowstate": person.flags.get("workflowstate") or "",
+            "plugindata": plugins,
         }
 
-    def _people(self) -> Iterator[tuple[dict[str, Any], dict[str, Any] | None]]:
-        """Each participant with what they, or their team, handed in. A draft is not handed in."""
-        handed_in = [each for each in self._list("submissions") if each["status"] == "submitted"]
-        by_user = {each["userid"]: each for each in handed_in}
-        by_group = {each["groupid"]: each for each in handed_in if not each["userid"]}
-        for person in self._call(
-            "mod_assign_list_participants", assignid=self._assignment["id"], groupid=0, filter=""
-        ):
-            if self._assignment.get("teamsubmission"):
-                yield person, by_group.get(person.get("groupid", 0))
-            else:
-                yield person, by_user.get(person["id"])
-
-    def _feedback(self, user_id: int) -> dict[str, Any]:
-        status = self._call(
-            "mod_assign_get_submission_status", assignid=self._assignment["id"], userid=user_id
-        )
-        return status.get("feedback") or {}
-
-    def _list(self, what: str) -> list[dict[str, Any]]:
-        reply = self._call(f"mod_assign_get_{what}", assignmentids=[self._assignment["id"]])
-        for warning in reply.get("warnings", []):
-            if str(warning["warningcode"]) == "1":
-                raise Refused(f"Moodle refused: {warning['message']}")
-        field = {"user_flags": "userflags", "user_mappings": "mappings"}.get(what, what)
-        return [each for assignment in reply["assignments"] for each in assignment[field]]
-
-    def _call(self, function: str, *, repeatable: bool = True, **arguments: object) -> Any:
-        fields = {"wstoken": self._token, "wsfunction": function, "moodlewsrestformat": "json"}
-        try:
-            data = dict(_flattened(fields | arguments))
-            return self._post("rest/server.php", repeatable=repeatable, data=data)
-        except Refused as error:
-            raise Refused(f"{error} ({function})") from None
-
-    def _post(self, path: str, *, repeatable: bool = True, **body: Any) -> Any:
-        url = f"{self._site}/webservice/{path}"
-        # A redirect could carry the token to another site.
-        response = self._session.request(
-            "POST", url, repeatable=repeatable, allow_redirects=False, **body
-        )
-        try:
-            reply = response.json()
-        except requests.JSONDecodeError:
-            raise Refused(
-                f"{self._site} does not answer as Moodle's web services do "
-                f"(status {response.status_code}). Check the address, and that they are on."
-            ) from None
-        if isinstance(reply, dict) and "errorcode" in reply:
-            if reply["errorcode"] == "invalidtoken":
-                raise AutograderError("Moodle does not accept the token. Ask for a new one.")
-            said = str(reply.get("message") or reply.get("error")).replace(self._token, "***")
-            raise Refused(f"Moodle refused: {said[:300]}")
-        return reply
+    def _keep_receipts(self, entries: Sequence[Entry], *, accepted: bool) -> None:
+        newest = max((grade["timemodified"] for grade in self._grades.values()), default=0)
+        changed = self._latest_grades(since=newest)
+        saved = []
+        for entry in entries:
+            grade = changed.get(entry.seat.id)
+            if grade is None or score_of(grade) != entry.score:
+                continue
+            if accepted or grade != self._grades.get(entry.seat.id):
+                saved.append((grade, with_our_comment(entry.seat.comment, entry)))
+        self._unreleased.remember(saved)
+        self._grades |= changed
 
 
-def _pulled_id(person: dict[str, Any]) -> str:
-    """A download's ids are participant numbers. These are user ids, and must never be mixed up."""
-    return f"user-{person['id']}"
-
-
-def _files(record: dict[str, Any], area: str) -> list[dict[str, Any]]:
-    areas = (each for plugin in record.get("plugins", []) for each in plugin.get("fileareas", []))
-    return [file for each in areas if each["area"] == area for file in each.get("files", [])]
-
-
-def _comment(feedback: dict[str, Any]) -> str:
-    fields = (f for plugin in feedback.get("plugins", []) for f in plugin.get("editorfields", []))
-    return next((field["text"] for field in fields if field["name"] == "comments"), "")
-
-
-def _flattened(value: object, name: str = "") -> Iterator[tuple[str, object]]:
-    """Nested values as PHP reads them from a form: grades[0][userid]."""
-    if not isinstance(value, dict | list):
-        yield name, value
-        return
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _flattened(inner, f"{name}[{key}]" if name else str(key))
+def _went_to_earlier_attempt(entry: Entry, person: Participant) -> bool:
+    """The only sign that a downloaded zip is out of date, since it names no attempt."""
+    return any(
+        entry.ref in OUR_COMMENT.findall(read_feedback(attempt.get("feedbackplugins", [])).comment)
+        for attempt in person.earlier_attempts
+    )

@@ -19,6 +19,7 @@ class RemoteFile(NamedTuple):
 class RemoteSubmission(NamedTuple):
     student: Student
     files: list[RemoteFile]
+    remarks: Sequence[str] = ()  # for the instructor, each with its next step
 
 
 class Parcel(NamedTuple):
