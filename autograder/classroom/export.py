@@ -66,7 +66,7 @@ def export(
         )
         if comments:
             add_moodle_comments(sheet, plan.entries)
-        elif outdated := [e.seat.label for e in plan.entries if e.has_outdated_comment]:
+        elif outdated := [e.recipient.label for e in plan.entries if e.has_outdated_comment]:
             plan.warnings.append(
                 f"An earlier summary stays in the comment of: {', '.join(outdated)}. "
                 "`autograder push` or --comments replaces it."
@@ -75,7 +75,11 @@ def export(
             plan.warnings.append(
                 f"Without --roster, {to.title()} will offer to make a new column for these grades."
             )
-        elif roster and to == "brightspace" and not any(seat.name.strip() for seat in sheet.rows):
+        elif (
+            roster
+            and to == "brightspace"
+            and not any(recipient.name.strip() for recipient in sheet.rows)
+        ):
             plan.warnings.append("Export the roster with first and last names, to match on them.")
 
         zip_path = out.with_name(f"{out.stem}-feedback.zip")
@@ -96,8 +100,8 @@ def export(
 def _feedback_pages(to: Platform, sheet: Sheet, plan: delivery.Delivery) -> dict[str, str]:
     """Student ids, by their page's name in the zip. Warns of those whom a zip cannot reach."""
     names = names_in_zip(to, sheet, plan.entries)
-    pages = {names[e.seat]: e.grade.student_id for e in plan.entries if e.seat in names}
-    left_out = [entry.seat.label for entry in plan.entries if entry.seat not in names]
+    pages = {names[e.recipient]: e.grade.student_id for e in plan.entries if e.recipient in names}
+    left_out = [entry.recipient.label for entry in plan.entries if entry.recipient not in names]
     if left_out and (pages or to == "moodle"):
         plan.warnings.append(f"The feedback zip cannot reach: {', '.join(left_out)}.")
     return pages

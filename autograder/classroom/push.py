@@ -9,7 +9,7 @@ from autograder.classroom import outputs
 from autograder.classroom.progress import Progress, quietly
 from autograder.gradebook.store import Gradebook
 from autograder.platforms.api.connect import connect
-from autograder.platforms.api.remote import Parcel, RemoteAssignment
+from autograder.platforms.api.remote import Outgoing, RemoteAssignment
 from autograder.platforms.api.transport import pause
 from autograder.platforms.delivery import Delivery, Entry, plan
 from autograder.platforms.matching import read_matches
@@ -49,10 +49,10 @@ def push(
     ):
 
         def compare() -> PushSummary:
-            seats, warnings = remote.seats(), remote.warnings()
+            recipients, warnings = remote.recipients(), remote.warnings()
             delivery = plan(
                 book.grades(),
-                seats,
+                recipients,
                 remote.platform,
                 remote.maximum,
                 matches=given,
@@ -71,50 +71,58 @@ def push(
         entries = summary.changes
         if time.monotonic() - asked_at > FRESH_SECONDS:
             entries, summary.failed = _still_agreed(summary.changes, compare().changes)
-        parcels = [Parcel(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in entries]
+        outgoing = [
+            Outgoing(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in entries
+        ]
         summary.sent = True
-        summary.failed |= _deliver(remote, parcels, progress)
+        summary.failed |= _deliver(remote, outgoing, progress)
     return summary
 
 
 def _still_agreed(agreed: list[Entry], fresh: list[Entry]) -> tuple[list[Entry], dict[str, str]]:
     """The fresh entries that make a change that was shown, and why the others are not sent."""
-    by_change = {(entry.seat.id, entry.seat.current, entry.score): entry for entry in fresh}
+    by_change = {
+        (entry.recipient.id, entry.recipient.current, entry.score): entry for entry in fresh
+    }
     entries, failed = [], {}
     for shown in agreed:
-        if entry := by_change.get((shown.seat.id, shown.seat.current, shown.score)):
+        if entry := by_change.get((shown.recipient.id, shown.recipient.current, shown.score)):
             entries.append(entry)
         else:
-            failed[shown.seat.label] = "changed while the question was open"
+            failed[shown.recipient.label] = "changed while the question was open"
     return entries, failed
 
 
-def _deliver(remote: RemoteAssignment, parcels: list[Parcel], progress: Progress) -> dict[str, str]:
+def _deliver(
+    remote: RemoteAssignment, outgoing: list[Outgoing], progress: Progress
+) -> dict[str, str]:
     """The platform is the only record of what arrived, so an interrupted push just runs again."""
     failed: dict[str, str] = {}
     for attempt in range(ROUNDS):
         errors = {}
-        for done, (seat, error) in enumerate(remote.send(parcels, singly=attempt > 0), 1):
-            errors[seat.id] = error
-            progress("Trying again" if attempt else "Sending", done, len(parcels))
+        for done, (recipient, error) in enumerate(remote.send(outgoing, singly=attempt > 0), 1):
+            errors[recipient.id] = error
+            progress("Trying again" if attempt else "Sending", done, len(outgoing))
         if any(errors.values()):
             pause(attempt + 1)  # a request that timed out may still be at work
         progress("Reading back", 0, 0)
-        seats = {seat.id: seat for seat in remote.seats()}
-        sent, parcels = parcels, []
+        recipients = {recipient.id: recipient for recipient in remote.recipients()}
+        sent, outgoing = outgoing, []
         for entry, feedback in sent:
-            failed.pop(entry.seat.label, None)
-            now = entry._replace(seat=seats.get(entry.seat.id, entry.seat))
+            failed.pop(entry.recipient.label, None)
+            now = entry._replace(recipient=recipients.get(entry.recipient.id, entry.recipient))
             if remote.has_arrived(now):
                 continue
-            error = errors[entry.seat.id]
-            failed[now.seat.label] = error or (
-                f"accepted, but it reads back as {now.seat.current or 'no grade'}"
+            error = errors[entry.recipient.id]
+            failed[now.recipient.label] = error or (
+                f"accepted, but it reads back as {now.recipient.current or 'no grade'}"
                 + ("" if now.has_comment else " without our comment")
             )
-            is_same_work = now.seat.attempts == entry.seat.attempts and not now.seat.locked
+            is_same_work = (
+                now.recipient.attempts == entry.recipient.attempts and not now.recipient.locked
+            )
             if error and is_same_work:  # to repeat what was accepted could only double it
-                parcels.append(Parcel(now, feedback))
-        if not parcels:
+                outgoing.append(Outgoing(now, feedback))
+        if not outgoing:
             break
     return failed

@@ -31,7 +31,10 @@ cap_option = click.option(
 
 
 def show_left_out(delivery: "Delivery") -> None:
-    section("No submission, left as they are", [seat.label for seat in delivery.without_submission])
+    section(
+        "No submission, left as they are",
+        [recipient.label for recipient in delivery.without_submission],
+    )
     section("Left out", [f"{who}: {why}" for who, why in delivery.withheld.items()])
     section(
         "Unmatched (list them as student_id,roster_id in a CSV, and give it as --matches)",

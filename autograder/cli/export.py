@@ -63,10 +63,13 @@ def command(
         comments=comments,
     )
     entries = done.delivery.entries
-    replaced = [entry for entry in entries if entry.seat.current and not entry.has_score]
+    replaced = [entry for entry in entries if entry.recipient.current and not entry.has_score]
     section(
         "Grades that the upload will replace",
-        [f"{entry.seat.label}: {entry.seat.current} -> {entry.text}" for entry in replaced],
+        [
+            f"{entry.recipient.label}: {entry.recipient.current} -> {entry.text}"
+            for entry in replaced
+        ],
     )
     _delivery.show_left_out(done.delivery)
     say(f'{len(entries)} grade(s) for "{done.column}": {done.file}')

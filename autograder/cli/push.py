@@ -33,8 +33,8 @@ def command(
 
     def confirm(plan: PushSummary) -> bool:
         changes = [
-            f"{e.seat.label}: "
-            + ("feedback only" if e.has_score else f"{e.seat.current or 'none'} -> {e.text}")
+            f"{e.recipient.label}: "
+            + ("feedback only" if e.has_score else f"{e.recipient.current or 'none'} -> {e.text}")
             for e in plan.changes
         ]
         section(f'Changes to "{plan.title}"', changes)

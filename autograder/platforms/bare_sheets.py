@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autograder.errors import AutograderError
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 from autograder.platforms.sheets import END_OF_LINE, Sheet
 from autograder.records.grades import Platform, Student
 from autograder.records.outline import Outline
@@ -39,7 +39,7 @@ def bare_sheet(
             row = [login, "", "#"]
         else:
             continue
-        rows[Seat(id, download_ids=(id,))] = row
+        rows[Recipient(id, download_ids=(id,))] = row
     if not rows:
         raise AutograderError(
             f"These submissions carry no ids that {platform.title()} can import. "

@@ -8,7 +8,7 @@ from html import escape
 from typing import NamedTuple
 
 from autograder.errors import AutograderError
-from autograder.platforms.matching import Seat, match
+from autograder.platforms.matching import Recipient, match
 from autograder.platforms.tables import number
 from autograder.records.grades import Grade, Platform, format_points
 
@@ -22,7 +22,7 @@ UNKNOWN_MAXIMUM = (
 
 
 class Entry(NamedTuple):
-    seat: Seat
+    recipient: Recipient
     grade: Grade
     score: float
     maximum: float
@@ -56,39 +56,39 @@ class Entry(NamedTuple):
 
     @property
     def has_score(self) -> bool:
-        current = number(self.seat.current)
+        current = number(self.recipient.current)
         return current is not None and abs(current - self.score) < 0.005
 
     @property
     def has_comment(self) -> bool:
-        return OUR_COMMENT.findall(self.seat.comment)[-1:] == [self.ref]
+        return OUR_COMMENT.findall(self.recipient.comment)[-1:] == [self.ref]
 
     @property
     def would_undo_a_change(self) -> bool:
         """Whether someone changed the score that we gave. Our comments are the record of it."""
-        sent = [number(score) for score in SCORE_IN_OUR_COMMENT.findall(self.seat.comment)]
-        current = number(self.seat.current)
+        sent = [number(score) for score in SCORE_IN_OUR_COMMENT.findall(self.recipient.comment)]
+        current = number(self.recipient.current)
         if self.has_score or not sent or sent[-1] is None or current is None:
             return False
         return abs(current - sent[-1]) >= 0.005
 
     @property
     def has_outdated_comment(self) -> bool:
-        return bool(OUR_COMMENT.search(self.seat.comment)) and not self.has_comment
+        return bool(OUR_COMMENT.search(self.recipient.comment)) and not self.has_comment
 
 
 @dataclass
 class Delivery:
     entries: list[Entry] = field(default_factory=list)
-    withheld: dict[str, str] = field(default_factory=dict)  # by student id or seat, with why
+    withheld: dict[str, str] = field(default_factory=dict)  # by student id or recipient, with why
     unmatched: dict[str, str] = field(default_factory=dict)
-    without_submission: list[Seat] = field(default_factory=list)
+    without_submission: list[Recipient] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
 def plan(
     grades: Sequence[Grade],
-    seats: Sequence[Seat],
+    recipients: Sequence[Recipient],
     platform: Platform,
     maximum: float | None,
     *,
@@ -101,7 +101,7 @@ def plan(
     Where the platform's `maximum` is not ours, `scale` must say whether to convert them to it.
     With `cap`, a score above it is cut to it.
     """
-    matching = match(grades, seats, platform, matches)
+    matching = match(grades, recipients, platform, matches)
     delivery = Delivery(
         unmatched=matching.unmatched, without_submission=matching.without_submission
     )
@@ -114,23 +114,25 @@ def plan(
     theirs = ours if maximum is None else maximum
     factor = theirs / ours if scale else 1
 
-    for seat, grade in matching.pairs:
-        if why := _why_withheld(seat, grade, platform):
-            delivery.withheld[seat.label] = why
+    for recipient, grade in matching.pairs:
+        if why := _why_withheld(recipient, grade, platform):
+            delivery.withheld[recipient.label] = why
             continue
         assert grade.score is not None
         score = round(grade.score * factor, 2)
         if score > theirs and cap:
             score = theirs
         elif score > theirs and platform == "moodle":
-            delivery.withheld[seat.label] = (
+            delivery.withheld[recipient.label] = (
                 f"Moodle takes no score above {theirs:g}, and this is {score:g}. "
                 "Cut it with --cap, or raise Moodle's maximum and give --no-scale"
             )
             continue
         elif score > theirs and platform == "brightspace":
-            delivery.warnings.append(f'{seat.label}: {score:g} needs the item\'s "Can Exceed".')
-        delivery.entries.append(Entry(seat, grade, score, theirs if scale else ours))
+            delivery.warnings.append(
+                f'{recipient.label}: {score:g} needs the item\'s "Can Exceed".'
+            )
+        delivery.entries.append(Entry(recipient, grade, score, theirs if scale else ours))
     return delivery
 
 
@@ -153,11 +155,11 @@ def with_our_comment(existing: str, entry: Entry) -> str:
     return f"{OUR_COMMENT.sub('', existing).strip()}<p>{escape(entry.comment)}</p>"
 
 
-def _why_withheld(seat: Seat, grade: Grade, platform: Platform) -> str:
+def _why_withheld(recipient: Recipient, grade: Grade, platform: Platform) -> str:
     student = grade.student
     if grade.status != "graded":
         return " ".join([grade.status, *grade.holds])
-    known = student.platform == platform and student.attempt and seat.attempts
-    if known and student.attempt not in seat.attempts:
+    known = student.platform == platform and student.attempt and recipient.attempts
+    if known and student.attempt not in recipient.attempts:
         return "resubmitted after this was downloaded"
-    return seat.locked
+    return recipient.locked

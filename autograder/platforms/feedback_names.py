@@ -5,17 +5,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from autograder.platforms.delivery import Entry
-from autograder.platforms.matching import MOODLE_USER_PREFIX, Seat
+from autograder.platforms.matching import MOODLE_USER_PREFIX, Recipient
 from autograder.platforms.sheets import Sheet
 from autograder.platforms.tables import key
 from autograder.records.grades import Platform
 
 
-def names_in_zip(platform: Platform, sheet: Sheet, entries: Sequence[Entry]) -> dict[Seat, str]:
+def names_in_zip(
+    platform: Platform, sheet: Sheet, entries: Sequence[Entry]
+) -> dict[Recipient, str]:
     """Leaves out those whose page the platform cannot take, or could hand to someone else."""
     if platform == "moodle":
         individuals = {
-            entry.seat: _moodle_name(entry.seat.name, entry.seat.id)
+            entry.recipient: _moodle_name(entry.recipient.name, entry.recipient.id)
             for entry in entries
             if _worked_alone(entry, sheet)
         }
@@ -25,11 +27,13 @@ def names_in_zip(platform: Platform, sheet: Sheet, entries: Sequence[Entry]) -> 
         student = entry.grade.student
         if student.platform != platform or not student.attempt:
             continue
-        if platform == "canvas" and student.student_id == entry.seat.id:
+        if platform == "canvas" and student.student_id == entry.recipient.id:
             # Canvas reads the first two numbers as the ids, so a name such as team_1 is left out.
-            names[entry.seat] = f"feedback_{student.student_id}_{student.attempt}_feedback.html"
+            names[entry.recipient] = (
+                f"feedback_{student.student_id}_{student.attempt}_feedback.html"
+            )
         elif platform == "brightspace":
-            names[entry.seat] = f"{student.attempt}/feedback.html"
+            names[entry.recipient] = f"{student.attempt}/feedback.html"
     return names
 
 
@@ -41,30 +45,30 @@ def _worked_alone(entry: Entry, sheet: Sheet) -> bool:
         return False
     if student.student_id.startswith(MOODLE_USER_PREFIX):
         return True
-    is_named_for_team = key(student.name) in {key(group) for group in entry.seat.groups} - {""}
-    return student.student_id == entry.seat.id and not is_named_for_team
+    is_named_for_team = key(student.name) in {key(group) for group in entry.recipient.groups} - {""}
+    return student.student_id == entry.recipient.id and not is_named_for_team
 
 
-def _moodle_team_names(sheet: Sheet, entries: Sequence[Entry]) -> dict[Seat, str]:
+def _moodle_team_names(sheet: Sheet, entries: Sequence[Entry]) -> dict[Recipient, str]:
     """Moodle reads the number as the team's, and gives the page to every member.
 
     Only a download of Moodle's own has both that number and one page for the whole team.
     """
     members = defaultdict(set)
-    for seat in sheet.rows:
-        for group in seat.groups:
-            members[group].add(seat)
+    for recipient in sheet.rows:
+        for group in recipient.groups:
+            members[group].add(recipient)
     graded = defaultdict(set)
     for entry in entries:
-        graded[entry.grade.student_id].add(entry.seat)
+        graded[entry.grade.student_id].add(entry.recipient)
     names = {}
     for entry in entries:
         team = entry.grade.student
         if team.platform != "moodle" or not team.student_id.isdecimal() or not team.name:
             continue
-        for group in entry.seat.groups:
+        for group in entry.recipient.groups:
             if key(group) == key(team.name) and members[group] == graded[team.student_id]:
-                names[entry.seat] = _moodle_name(team.name, team.student_id)
+                names[entry.recipient] = _moodle_name(team.name, team.student_id)
     return names
 
 

@@ -15,7 +15,7 @@ MOODLE_USER_PREFIX = "user-"
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class Recipient:
     """A person on the platform: a row of its roster, or a user of its API."""
 
     id: str
@@ -35,9 +35,9 @@ class Seat:
 
 @dataclass
 class Matching:
-    pairs: list[tuple[Seat, Grade]] = field(default_factory=list)
+    pairs: list[tuple[Recipient, Grade]] = field(default_factory=list)
     unmatched: dict[str, str] = field(default_factory=dict)  # student id -> why
-    without_submission: list[Seat] = field(default_factory=list)
+    without_submission: list[Recipient] = field(default_factory=list)
 
 
 def id_key(text: str) -> str:
@@ -65,13 +65,13 @@ def read_matches(path: Path | None) -> dict[str, list[str]]:
 
 def match(
     grades: Sequence[Grade],
-    seats: Sequence[Seat],
+    recipients: Sequence[Recipient],
     platform: Platform,
     matches: Mapping[str, Sequence[str]],
 ) -> Matching:
-    finder = _Finder(seats, platform)
+    finder = _Finder(recipients, platform)
     matching = Matching()
-    claimed: dict[Seat, list[Grade]] = defaultdict(list)
+    claimed: dict[Recipient, list[Grade]] = defaultdict(list)
     for grade in grades:
         if given := matches.get(id_key(grade.student_id)):
             people = [finder.by_id[id_key(id)] or finder.by_alias[id_key(id)] for id in given]
@@ -81,46 +81,50 @@ def match(
             if len(found) == 1:
                 claimed[found[0]].append(grade)
             else:
-                options = " or ".join(seat.label for seat in found)
+                options = " or ".join(recipient.label for recipient in found)
                 why = f"could be {options}" if found else "fits nobody on the roster"
                 matching.unmatched[grade.student_id] = why
-    for seat in seats:
-        rivals = list({grade.student_id: grade for grade in claimed[seat]}.values())
+    for recipient in recipients:
+        rivals = list({grade.student_id: grade for grade in claimed[recipient]}.values())
         if not rivals:
-            matching.without_submission.append(seat)
+            matching.without_submission.append(recipient)
         elif len(rivals) == 1:
-            matching.pairs.append((seat, rivals[0]))
+            matching.pairs.append((recipient, rivals[0]))
         else:
             ids = " and ".join(grade.student_id for grade in rivals)
-            matching.unmatched |= {g.student_id: f"{ids} both fit {seat.label}" for g in rivals}
+            matching.unmatched |= {
+                g.student_id: f"{ids} both fit {recipient.label}" for g in rivals
+            }
     return matching
 
 
 class _Finder:
-    def __init__(self, seats: Sequence[Seat], platform: Platform) -> None:
+    def __init__(self, recipients: Sequence[Recipient], platform: Platform) -> None:
         self._platform = platform
-        self.by_id: dict[str, list[Seat]] = defaultdict(list)
-        self.by_alias: dict[str, list[Seat]] = defaultdict(list)
-        self._by_download_id: dict[str, list[Seat]] = defaultdict(list)
-        self._by_name: dict[str, list[Seat]] = defaultdict(list)
-        self._by_group: dict[str, list[Seat]] = defaultdict(list)
+        self.by_id: dict[str, list[Recipient]] = defaultdict(list)
+        self.by_alias: dict[str, list[Recipient]] = defaultdict(list)
+        self._by_download_id: dict[str, list[Recipient]] = defaultdict(list)
+        self._by_name: dict[str, list[Recipient]] = defaultdict(list)
+        self._by_group: dict[str, list[Recipient]] = defaultdict(list)
         self._has_moodle_user_ids = any(
-            id.startswith(MOODLE_USER_PREFIX) for seat in seats for id in seat.download_ids
+            id.startswith(MOODLE_USER_PREFIX)
+            for recipient in recipients
+            for id in recipient.download_ids
         )
-        for seat in seats:
-            logins = [alias.partition("@")[0] for alias in seat.aliases]
+        for recipient in recipients:
+            logins = [alias.partition("@")[0] for alias in recipient.aliases]
             for index, keys in (
-                (self.by_id, {id_key(seat.id)}),
-                (self.by_alias, {id_key(id) for id in (seat.id, *seat.aliases, *logins)}),
-                (self._by_download_id, set(seat.download_ids)),
-                (self._by_name, {name_key(seat.name)}),
-                (self._by_group, {key(group) for group in seat.groups}),
+                (self.by_id, {id_key(recipient.id)}),
+                (self.by_alias, {id_key(id) for id in (recipient.id, *recipient.aliases, *logins)}),
+                (self._by_download_id, set(recipient.download_ids)),
+                (self._by_name, {name_key(recipient.name)}),
+                (self._by_group, {key(group) for group in recipient.groups}),
             ):
                 for found_by in keys - {""}:
-                    index[found_by].append(seat)
+                    index[found_by].append(recipient)
 
-    def people(self, student: Student) -> list[list[Seat]]:
-        """For each person behind a submission, the seats that could be theirs."""
+    def people(self, student: Student) -> list[list[Recipient]]:
+        """For each person behind a submission, the recipients that could be theirs."""
         own_platform = student.platform == self._platform
         is_pulled = student.student_id.startswith(MOODLE_USER_PREFIX)
         if own_platform and not is_pulled and (members := self._by_group[key(student.name)]):
@@ -129,7 +133,7 @@ class _Finder:
             found = self._by_download_id[student.student_id]
             if self._platform == "moodle" and student.student_id.isdecimal():
                 # Teams and participants are numbered apart, so the number alone proves nothing.
-                found = [seat for seat in found if _agree(seat.name, student.name)]
+                found = [recipient for recipient in found if _agree(recipient.name, student.name)]
             return [found]
         # Another platform's internal numbers mean nothing here.
         public = student.platform in ("folder", "gradescope", "blackboard")
@@ -146,14 +150,16 @@ class _Finder:
         return student.platform == "canvas"
 
 
-def _team(name: str, members: list[Seat]) -> list[list[Seat]]:
+def _team(name: str, members: list[Recipient]) -> list[list[Recipient]]:
     """A download drops some signs from a team's name, so `members` may be of several teams."""
-    names = {group for seat in members for group in seat.groups if key(group) == key(name)}
+    names = {
+        group for recipient in members for group in recipient.groups if key(group) == key(name)
+    }
     if len(names) > 1:
         names = {group for group in names if group.replace("_", " ") == name}
     if len(names) != 1:
         return [members]
-    return [[seat] for seat in members if names.intersection(seat.groups)]
+    return [[recipient] for recipient in members if names.intersection(recipient.groups)]
 
 
 def _words(name: str) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autograder.errors import AutograderError
 from autograder.platforms.delivery import OUR_COMMENT, Entry, with_our_comment
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 from autograder.platforms.tables import Table, key, number, read_table, to_csv
 from autograder.records.grades import Platform
 from autograder.records.outline import Outline
@@ -26,7 +26,7 @@ class Sheet:
     """The part of a roster that goes back. Other assignments' columns do not: they may be stale."""
 
     header: list[str]
-    rows: dict[Seat, list[str]]
+    rows: dict[Recipient, list[str]]
     grade_column: int
     maximum: float | None = None
     comment_column: int | None = None
@@ -37,7 +37,7 @@ class Sheet:
         """Only these students' rows, since a blank cell can erase a grade."""
         rows = [self.header]
         for entry in entries:
-            row = [*self.rows[entry.seat]]
+            row = [*self.rows[entry.recipient]]
             row[self.grade_column] = entry.text
             if self.comment_column is not None:
                 row[self.comment_column] = with_our_comment(row[self.comment_column], entry)
@@ -71,7 +71,7 @@ def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
         id = row[id_column].removesuffix(".0")
         name = ", ".join(table.cells(row, "Student", "LastName", "FirstName"))
         locks = {"ex": "excused", "na": "not assigned to them, or still anonymous"}
-        seat = Seat(
+        recipient = Recipient(
             id=id,
             name=name,
             download_ids=(id,),
@@ -79,7 +79,12 @@ def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             current=row[column],
             locked=locks.get(key(row[column]), ""),
         )
-        rows[seat] = [name, seat.id, *("".join(table.cells(row, each)) for each in ids), ""]
+        rows[recipient] = [
+            name,
+            recipient.id,
+            *("".join(table.cells(row, each)) for each in ids),
+            "",
+        ]
     return Sheet(["Student", "ID", *ids, title], rows, 5, columns[column][1])
 
 
@@ -117,7 +122,7 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     rows = {}
     for row in people:
         participant = re.sub(r"\D", "", row[id_column])
-        seat = Seat(
+        recipient = Recipient(
             id=participant,
             name="".join(table.cells(row, "Full name")) if english else row[1],
             download_ids=(participant,),
@@ -136,14 +141,14 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             # A feedback zip makes an empty grade that is dated like the submission, and Moodle
             # ignores a row that is older than its grade.
             row[graded_at] = row[submitted_at]
-        rows[seat] = row
+        rows[recipient] = row
     points = number(people[0][maximum]) if maximum else None
     # Only the comments come after that time, and Moodle rewrites each one that it is sent.
     width = graded_at + 1 if graded_at and not english else len(table.header)
     kept = [index for index in range(width) if index != table.column("Feedback comments")]
     return Sheet(
         header=[table.header[index] for index in kept],
-        rows={seat: [row[index] for index in kept] for seat, row in rows.items()},
+        rows={recipient: [row[index] for index in kept] for recipient, row in rows.items()},
         grade_column=kept.index(column),
         maximum=points,
         has_teams=table.column("Group") is not None if english else None,
@@ -153,7 +158,9 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
 def add_moodle_comments(sheet: Sheet, entries: Sequence[Entry]) -> None:
     if sheet.has_teams is None:
         raise AutograderError("--comments needs a Moodle worksheet in English.")
-    marked = [e.seat.label for e in entries if OUR_COMMENT.sub("", e.seat.comment).strip()]
+    marked = [
+        e.recipient.label for e in entries if OUR_COMMENT.sub("", e.recipient.comment).strip()
+    ]
     if marked:
         raise AutograderError(
             f"A marker has commented on: {', '.join(marked)}. The worksheet holds a comment "
@@ -207,10 +214,10 @@ def blackboard(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     for row in table.rows:
         waiting = key(row[column]) in ("needsgrading", "inprogress")
         locked = "exempt" if key(row[column]) == "exempt" else ""
-        if seat := _seat(table, row, "" if waiting else row[column], locked):
-            rows[seat] = [row[index] for index in kept]
+        if recipient := _recipient(table, row, "" if waiting else row[column], locked):
+            rows[recipient] = [row[index] for index in kept]
             if has_feedback:
-                rows[seat][grade_column + 4 :] = ["HTML"] * (len(kept) - grade_column - 4)
+                rows[recipient][grade_column + 4 :] = ["HTML"] * (len(kept) - grade_column - 4)
     header = [table.header[index] for index in kept]
     comment = grade_column + 3 if has_feedback else None
     return Sheet(header, rows, grade_column, columns[column][1], comment, quote_all=True)
@@ -227,19 +234,19 @@ def brightspace(table: Table, outline: Outline, wanted: str | None) -> Sheet:
         i for name in ("OrgDefinedId", "Username") if (i := table.column(name)) is not None
     )
     rows = {
-        seat: [*(row[index] for index in ids), "", "#"]
+        recipient: [*(row[index] for index in ids), "", "#"]
         for row in table.rows
-        if (seat := _seat(table, row, row[column], ""))
+        if (recipient := _recipient(table, row, row[column], ""))
     }
     header = [*(table.header[index] for index in [*ids, column]), END_OF_LINE]
     return Sheet(header, rows, len(ids), columns[column][1])
 
 
-def _seat(table: Table, row: Sequence[str], current: str, locked: str) -> Seat | None:
+def _recipient(table: Table, row: Sequence[str], current: str, locked: str) -> Recipient | None:
     ids = [id.lstrip("#") for id in table.cells(row, "Username", "OrgDefinedId") if id.lstrip("#")]
     name = " ".join(table.cells(row, "First Name", "Last Name"))
     aliases = tuple(table.cells(row, *ID_COLUMNS))
-    return Seat(ids[0], name, aliases=aliases, current=current, locked=locked) if ids else None
+    return Recipient(ids[0], name, aliases=aliases, current=current, locked=locked) if ids else None
 
 
 def _pick(

@@ -20,10 +20,10 @@ from autograder.platforms.api.canvas_client import (
     NotFound,
     User,
 )
-from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
+from autograder.platforms.api.remote import Outgoing, RemoteFile, RemoteSubmission
 from autograder.platforms.api.transport import Refused, Unanswered, Unavailable, pause
 from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 from autograder.records.grades import Platform, Student, format_points
 from autograder.records.late import LatePolicy
 
@@ -80,9 +80,9 @@ class CanvasAssignment:
         rules.refuse_unfit_assignment(self._settings)
         return []
 
-    def seats(self) -> list[Seat]:
+    def recipients(self) -> list[Recipient]:
         self._read("user", "submission_comments")
-        return [self._seat(each) for each in self._latest.values()]
+        return [self._recipient(each) for each in self._latest.values()]
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
         self._when_planned = self._latest
@@ -96,14 +96,16 @@ class CanvasAssignment:
         canvas_deducts = self._deducts_for_lateness()
         both_deduct = canvas_deducts and late.percent_per_day > 0
         reasons = {
-            entry.seat: rules.why_withheld(entry, self._latest[entry.seat.id], both_deduct)
+            entry.recipient: rules.why_withheld(
+                entry, self._latest[entry.recipient.id], both_deduct
+            )
             for entry in delivery.entries
         }
         rules.withhold(delivery, reasons)
         if shares_scores:
             rules.withhold(delivery, self._group_conflicts(delivery.entries))
 
-        late_count = sum(self._latest[entry.seat.id].late for entry in delivery.entries)
+        late_count = sum(self._latest[entry.recipient.id].late for entry in delivery.entries)
         if canvas_deducts and late_count:
             delivery.warnings.append(
                 f"Canvas applies the course's late policy to {late_count} of these scores."
@@ -112,24 +114,30 @@ class CanvasAssignment:
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and entry.has_comment
 
-    def send(self, parcels: Sequence[Parcel], *, singly: bool) -> Iterator[tuple[Seat, str]]:
-        seats = self._seats_by_id()  # the question whether to send may have waited for long
+    def send(
+        self, outgoing: Sequence[Outgoing], *, singly: bool
+    ) -> Iterator[tuple[Recipient, str]]:
+        recipients = (
+            self._recipients_by_id()
+        )  # the question whether to send may have waited for long
         # The bulk job carries only scores. It runs later, so a lost reply could double a comment.
         # It also takes a score such as 4 for the name of a grade, where the scheme has one.
         if not singly and self._settings.grading_type not in TYPES_WITH_A_SCHEME:
             unscored = [
-                parcel.entry
-                for parcel in parcels
-                if not parcel.entry.has_score and not self._changed_meanwhile(parcel.entry)
+                item.entry
+                for item in outgoing
+                if not item.entry.has_score and not self._changed_meanwhile(item.entry)
             ]
-            seats = self._score_in_bulk(unscored) if unscored else seats
-        for parcel in parcels:
-            entry = parcel.entry._replace(seat=seats.get(parcel.entry.seat.id, parcel.entry.seat))
+            recipients = self._score_in_bulk(unscored) if unscored else recipients
+        for item in outgoing:
+            entry = item.entry._replace(
+                recipient=recipients.get(item.entry.recipient.id, item.entry.recipient)
+            )
             try:
-                self._complete(Parcel(entry, parcel.feedback))
-                yield entry.seat, ""
+                self._complete(Outgoing(entry, item.feedback))
+                yield entry.recipient, ""
             except (Refused, Unanswered) as error:
-                yield entry.seat, str(error)
+                yield entry.recipient, str(error)
 
     def _own_due_date(self, submission: CanvasSubmission) -> datetime | None:
         seconds_late = submission.seconds_late_by_teacher
@@ -162,15 +170,15 @@ class CanvasAssignment:
         by_user = dates.get(self._id, {})
         return {user for user, date in by_user.items() if date.in_closed_grading_period}
 
-    def _group_conflicts(self, entries: Sequence[Entry]) -> dict[Seat, str]:
-        scores = {entry.seat.id: entry.score for entry in entries}
+    def _group_conflicts(self, entries: Sequence[Entry]) -> dict[Recipient, str]:
+        scores = {entry.recipient.id: entry.score for entry in entries}
         conflicts = {}
         for entry in entries:
             if entry.has_score:
                 continue  # a comment goes to its student alone
-            members = [self._latest[user_id] for user_id in self._group(entry.seat.id)]
-            reached = [self._seat(member) for member in members if not member.excused]
-            conflicts[entry.seat] = rules.why_group_is_withheld(reached, scores)
+            members = [self._latest[user_id] for user_id in self._group(entry.recipient.id)]
+            reached = [self._recipient(member) for member in members if not member.excused]
+            conflicts[entry.recipient] = rules.why_group_is_withheld(reached, scores)
         return conflicts
 
     def _group(self, user_id: str) -> list[str]:
@@ -190,7 +198,7 @@ class CanvasAssignment:
 
     def _changed_meanwhile(self, entry: Entry) -> bool:
         """Whether anyone whom this score reaches is no longer as they were when it was planned."""
-        for user_id in self._groups.get(entry.seat.id, [entry.seat.id]):
+        for user_id in self._groups.get(entry.recipient.id, [entry.recipient.id]):
             before, now = self._when_planned[user_id], self._latest.get(user_id)
             if now is None or _standing(now) != _standing(before):
                 return True
@@ -199,10 +207,12 @@ class CanvasAssignment:
                 return True
         return False
 
-    def _score_in_bulk(self, entries: Sequence[Entry]) -> dict[str, Seat]:
-        """Returns the seats as the job left them: one that fails has written some scores."""
+    def _score_in_bulk(self, entries: Sequence[Entry]) -> dict[str, Recipient]:
+        """Returns the recipients as the job left them: one that fails has written some scores."""
         looks = 1
-        scores = {f"grade_data[{entry.seat.id}][posted_grade]": entry.text for entry in entries}
+        scores = {
+            f"grade_data[{entry.recipient.id}][posted_grade]": entry.text for entry in entries
+        }
         try:
             job = self._client.write("POST", f"{self._path}/submissions/update_grades", Job, scores)
             self._wait_for(job)
@@ -213,10 +223,13 @@ class CanvasAssignment:
         for look in range(looks):
             if look:
                 pause(look)
-            seats = self._seats_by_id()
-            if all(e._replace(seat=seats.get(e.seat.id, e.seat)).has_score for e in entries):
+            recipients = self._recipients_by_id()
+            if all(
+                e._replace(recipient=recipients.get(e.recipient.id, e.recipient)).has_score
+                for e in entries
+            ):
                 break
-        return seats
+        return recipients
 
     def _wait_for(self, job: Job) -> None:
         deadline, step = time.monotonic() + JOB_SECONDS, -2
@@ -227,23 +240,23 @@ class CanvasAssignment:
             pause(step)
             job = self._client.get(f"progress/{job.id}", Job)
 
-    def _complete(self, parcel: Parcel) -> None:
-        entry = parcel.entry
+    def _complete(self, item: Outgoing) -> None:
+        entry = item.entry
         if self._changed_meanwhile(entry):
             raise Refused(rules.CHANGED_MEANWHILE)
-        path = f"{self._path}/submissions/{entry.seat.id}"
+        path = f"{self._path}/submissions/{entry.recipient.id}"
         # The score goes alone, so that no student is told of one that was refused.
         if not entry.has_score:
             score = {"submission[posted_grade]": entry.text, "prefer_points_over_scheme": "true"}
             self._client.write("PUT", path, Identified, score)
         if not entry.has_comment:
-            page = parcel.feedback.read_bytes()
+            page = item.feedback.read_bytes()
             file_id = self._client.upload_page(f"{path}/comments/files", "feedback.html", page)
             comment = {
                 "comment[text_comment]": entry.comment,
                 "comment[file_ids][]": file_id,
                 # Without it, Canvas shows the comment under the first attempt only.
-                "comment[attempt]": self._latest[entry.seat.id].attempt,
+                "comment[attempt]": self._latest[entry.recipient.id].attempt,
             }
             self._client.write("PUT", path, Identified, comment)
 
@@ -252,10 +265,10 @@ class CanvasAssignment:
         found = self._client.get_all(path, list[CanvasSubmission], {"include[]": include})
         self._latest = {str(each.user_id): each for each in found}
 
-    def _seats_by_id(self) -> dict[str, Seat]:
-        return {seat.id: seat for seat in self.seats()}
+    def _recipients_by_id(self) -> dict[str, Recipient]:
+        return {recipient.id: recipient for recipient in self.recipients()}
 
-    def _seat(self, submission: CanvasSubmission) -> Seat:
+    def _recipient(self, submission: CanvasSubmission) -> Recipient:
         user, user_id = submission.user or User(), str(submission.user_id)
         current = format_points(submission.entered_score)
         if current and submission.grade_matches_current_submission is False:
@@ -265,7 +278,7 @@ class CanvasAssignment:
             locked = "excused"
         elif submission.user_id in self._in_closed_period:
             locked = "their grading period is closed"
-        return Seat(
+        return Recipient(
             id=user_id,
             name=user.name or "",
             download_ids=(user_id, submission.anonymous_id or ""),

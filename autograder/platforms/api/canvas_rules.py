@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from autograder.errors import AutograderError
 from autograder.platforms.api.canvas_client import AssignmentSettings, CanvasSubmission
 from autograder.platforms.delivery import Delivery, Entry
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 
 SECONDS_A_DAY = 24 * 60 * 60
 CHANGED_MEANWHILE = "changed on Canvas while this push was waiting. Push again."
@@ -47,36 +47,38 @@ def why_withheld(entry: Entry, submission: CanvasSubmission, both_deduct: bool) 
         )
     if entry.would_undo_a_change:
         return (
-            f"someone changed our score to {entry.seat.current} on Canvas. "
+            f"someone changed our score to {entry.recipient.current} on Canvas. "
             "Give the same score in `autograder review`, or clear it on Canvas."
         )
     return ""
 
 
-def withhold(delivery: Delivery, reasons: Mapping[Seat, str]) -> None:
-    delivery.withheld |= {seat.label: why for seat, why in reasons.items() if why}
-    delivery.entries = [entry for entry in delivery.entries if not reasons.get(entry.seat)]
+def withhold(delivery: Delivery, reasons: Mapping[Recipient, str]) -> None:
+    delivery.withheld |= {recipient.label: why for recipient, why in reasons.items() if why}
+    delivery.entries = [entry for entry in delivery.entries if not reasons.get(entry.recipient)]
 
 
 def add_partners(delivery: Delivery) -> None:
     """A download names one member of a group, but its grade is for all who handed it in."""
-    by_files = {entry.seat.attempts: entry for entry in delivery.entries if entry.seat.attempts}
+    by_files = {
+        entry.recipient.attempts: entry for entry in delivery.entries if entry.recipient.attempts
+    }
     without_submission = []
-    for seat in delivery.without_submission:
-        if seat.attempts not in by_files:
-            without_submission.append(seat)
-        elif seat.locked:
-            delivery.withheld[seat.label] = seat.locked
+    for recipient in delivery.without_submission:
+        if recipient.attempts not in by_files:
+            without_submission.append(recipient)
+        elif recipient.locked:
+            delivery.withheld[recipient.label] = recipient.locked
         else:
-            delivery.entries.append(by_files[seat.attempts]._replace(seat=seat))
+            delivery.entries.append(by_files[recipient.attempts]._replace(recipient=recipient))
     delivery.without_submission = without_submission
 
 
-def why_group_is_withheld(members: Sequence[Seat], scores: Mapping[str, float]) -> str:
+def why_group_is_withheld(members: Sequence[Recipient], scores: Mapping[str, float]) -> str:
     """Canvas gives one member's score to all of `members`. `scores` are those ready to go."""
-    if left_out := [seat.label for seat in members if seat.id not in scores]:
+    if left_out := [recipient.label for recipient in members if recipient.id not in scores]:
         problem = f"{', '.join(left_out)} must be left out. Settle that first"
-    elif len({scores[seat.id] for seat in members}) > 1:
+    elif len({scores[recipient.id] for recipient in members}) > 1:
         problem = "their scores differ. Make them equal"
     else:
         return ""

@@ -15,10 +15,10 @@ from autograder.platforms.api.moodle_feedback import (
 )
 from autograder.platforms.api.moodle_participants import Participant, Participants
 from autograder.platforms.api.moodle_service import MoodleService
-from autograder.platforms.api.remote import Parcel, RemoteFile, RemoteSubmission
+from autograder.platforms.api.remote import Outgoing, RemoteFile, RemoteSubmission
 from autograder.platforms.api.transport import Refused, Unanswered
 from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry, with_our_comment
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 from autograder.records.grades import Platform, format_points
 from autograder.records.late import LatePolicy
 
@@ -47,7 +47,7 @@ class MoodleAssignment:
         }
         self._participants = Participants(self._service, self._settings)
         self._unreleased = UnreleasedFeedback(site, receipts)
-        # As `seats` last found them, by user id.
+        # As `recipients` last found them, by user id.
         self._people: dict[str, Participant] = {}
         self._grades: dict[str, dict[str, Any]] = {}
         self._feedback: dict[str, MoodleFeedback] = {}
@@ -83,18 +83,18 @@ class MoodleAssignment:
             if kind not in self._feedback_types
         ]
 
-    def seats(self) -> list[Seat]:
+    def recipients(self) -> list[Recipient]:
         self._people = {str(each.user["id"]): each for each in self._participants.read()}
         self._grades = self._latest_grades(since=0)
         numbers = self._participant_numbers()
-        seats = []
+        recipients = []
         for id, person in self._people.items():
             user, handed_in = person.user, person.handed_in
             grade, feedback = self._grade_and_feedback(person)
             self._feedback[id] = feedback
             number = numbers.get(user["id"], user.get("recordid", ""))
-            seats.append(
-                Seat(
+            recipients.append(
+                Recipient(
                     id=id,
                     name=user.get("fullname", ""),
                     download_ids=(person.pulled_id, str(number)),
@@ -105,7 +105,7 @@ class MoodleAssignment:
                     comment=feedback.comment,
                 )
             )
-        return seats
+        return recipients
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
         if self._settings.get("gradepenalty") and late.percent_per_day:
@@ -118,32 +118,34 @@ class MoodleAssignment:
         for entry in entries:
             why = ""
             if not self.has_arrived(entry):
-                why = self._obstacle(entry) or self._gradebook_lock(entry.seat)
+                why = self._obstacle(entry) or self._gradebook_lock(entry.recipient)
             if why:
-                delivery.withheld[entry.seat.label] = why
+                delivery.withheld[entry.recipient.label] = why
             else:
                 delivery.entries.append(entry)
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and (entry.has_comment or "comments" not in self._feedback_types)
 
-    def send(self, parcels: Sequence[Parcel], *, singly: bool) -> Iterator[tuple[Seat, str]]:
+    def send(
+        self, outgoing: Sequence[Outgoing], *, singly: bool
+    ) -> Iterator[tuple[Recipient, str]]:
         size = 1 if singly else BATCH
-        for start in range(0, len(parcels), size):
-            batch, problem = parcels[start : start + size], ""
+        for start in range(0, len(outgoing), size):
+            batch, problem = outgoing[start : start + size], ""
             try:
                 self._service.call(
                     "mod_assign_save_grades",
                     repeatable=False,
                     assignmentid=self._settings["id"],
                     applytoall=0,
-                    grades=[self._grade_fields(parcel) for parcel in batch],
+                    grades=[self._grade_fields(item) for item in batch],
                 )
             except (Refused, Unanswered) as error:
                 problem = str(error)
             if self._settings["markingworkflow"]:
-                self._keep_receipts([parcel.entry for parcel in batch], accepted=not problem)
-            yield from ((parcel.entry.seat, problem) for parcel in batch)
+                self._keep_receipts([item.entry for item in batch], accepted=not problem)
+            yield from ((item.entry.recipient, problem) for item in batch)
 
     def _grading_method(self) -> str:
         """Such as "rubric". Empty for simple direct grading."""
@@ -202,9 +204,9 @@ class MoodleAssignment:
 
     def _obstacle(self, entry: Entry) -> str:
         """Why saving this grade would destroy something or land on the wrong attempt."""
-        if entry.seat.id not in self._people:
+        if entry.recipient.id not in self._people:
             return "no longer in the course"
-        person, feedback = self._people[entry.seat.id], self._feedback[entry.seat.id]
+        person, feedback = self._people[entry.recipient.id], self._feedback[entry.recipient.id]
         if entry.grade.student_id == person.pulled_id and not person.handed_in:
             return "the pulled work is not handed in to this assignment, or is a draft again"
         if person.before_reopening and not entry.has_score:
@@ -221,17 +223,19 @@ class MoodleAssignment:
             )
         if entry.would_undo_a_change:
             return (
-                f"someone changed our score to {entry.seat.current} on Moodle. "
+                f"someone changed our score to {entry.recipient.current} on Moodle. "
                 "Give the same score in `autograder review`, or clear it on Moodle"
             )
         if feedback.has_other_files:
             return "has feedback files that a push would delete. Use `autograder export`"
         return ""
 
-    def _gradebook_lock(self, seat: Seat) -> str:
+    def _gradebook_lock(self, recipient: Recipient) -> str:
         """Moodle would ignore the score of such a student, and still save our comment."""
         reply = self._service.call(
-            "gradereport_user_get_grade_items", courseid=self._settings["course"], userid=seat.id
+            "gradereport_user_get_grade_items",
+            courseid=self._settings["course"],
+            userid=recipient.id,
         )
         for report in reply["usergrades"]:
             for item in report["gradeitems"]:
@@ -242,20 +246,20 @@ class MoodleAssignment:
                     return "locked in Moodle's gradebook"
         return ""
 
-    def _grade_fields(self, parcel: Parcel) -> dict[str, object]:
-        entry = parcel.entry
+    def _grade_fields(self, item: Outgoing) -> dict[str, object]:
+        entry = item.entry
         if why := self._obstacle(entry):  # it can arise between two tries
             raise Refused(why)
-        person = self._people[entry.seat.id]
+        person = self._people[entry.recipient.id]
         plugins: dict[str, object] = {}
         if "comments" in self._feedback_types:
-            text = with_our_comment(entry.seat.comment, entry)
+            text = with_our_comment(entry.recipient.comment, entry)
             plugins["assignfeedbackcomments_editor"] = {"text": text, "format": HTML_FORMAT}
         if "file" in self._feedback_types:
-            page = parcel.feedback.read_bytes()
+            page = item.feedback.read_bytes()
             plugins["files_filemanager"] = self._service.upload(PAGE_NAME, page)
         return {
-            "userid": entry.seat.id,
+            "userid": entry.recipient.id,
             "grade": entry.text,
             # Never "the latest": a grade can reopen the attempt, and the next would use that up.
             "attemptnumber": person.submission["attemptnumber"] if person.submission else 0,
@@ -269,11 +273,11 @@ class MoodleAssignment:
         changed = self._latest_grades(since=newest)
         saved = []
         for entry in entries:
-            grade = changed.get(entry.seat.id)
+            grade = changed.get(entry.recipient.id)
             if grade is None or score_of(grade) != entry.score:
                 continue
-            if accepted or grade != self._grades.get(entry.seat.id):
-                saved.append((grade, with_our_comment(entry.seat.comment, entry)))
+            if accepted or grade != self._grades.get(entry.recipient.id):
+                saved.append((grade, with_our_comment(entry.recipient.comment, entry)))
         self._unreleased.remember(saved)
         self._grades |= changed
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from autograder.platforms.delivery import Delivery, Entry
-from autograder.platforms.matching import Seat
+from autograder.platforms.matching import Recipient
 from autograder.records.grades import Platform, Student
 from autograder.records.late import LatePolicy
 
@@ -22,7 +22,9 @@ class RemoteSubmission(NamedTuple):
     remarks: Sequence[str] = ()  # for the instructor, each with its next step
 
 
-class Parcel(NamedTuple):
+class Outgoing(NamedTuple):
+    """A score on its way to the platform, with its feedback page."""
+
     entry: Entry
     feedback: Path
 
@@ -39,7 +41,7 @@ class RemoteAssignment(Protocol):
     def warnings(self) -> list[str]:
         """About pushing grades. Raises if that cannot work at all."""
 
-    def seats(self) -> list[Seat]:
+    def recipients(self) -> list[Recipient]:
         """Everyone, with the grade and the comment that they have at this moment."""
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
@@ -47,7 +49,9 @@ class RemoteAssignment(Protocol):
 
     def has_arrived(self, entry: Entry) -> bool: ...
 
-    def send(self, parcels: Sequence[Parcel], *, singly: bool) -> Iterator[tuple[Seat, str]]:
-        """Try once to send what each seat lacks, and yield the seat with any error."""
+    def send(
+        self, outgoing: Sequence[Outgoing], *, singly: bool
+    ) -> Iterator[tuple[Recipient, str]]:
+        """Try once to send what each recipient lacks, and yield the recipient with any error."""
 
     def close(self) -> None: ...
