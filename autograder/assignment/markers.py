@@ -14,6 +14,7 @@ _MEANT_AS_SOLUTION = re.compile(r"\bSOLUTION\b|#\s*[Ss]olution\s*[:(#]")
 _LOOSE_MARKER = re.compile(
     r"#+[ \t]*(?P<block>(?:BEGIN|END)[ _]+(?:SOLUTION(?: NO PROMPT)?|PROMPT))S?\b.*"
     r"|#+[ \t]*(?P<sloppy>(?i:(?:begin|end)[ _]+solution(?: no prompt)?))s?[ \t#]*$"
+    r"|^[ \t]*#+[ \t]*SOLUTION[ _]+(?P<reversed>BEGIN|START|END)S?\b.*"
     r"|#+[ \t]*(?P<line>SOLUTION(?: NO PROMPT)?)\b.*"
     r"|# (?P<seed>SEED)[ \t]*$"
 )
@@ -43,6 +44,8 @@ def find_loose_marker(line: str) -> tuple[str, int] | None:
     found = _LOOSE_MARKER.search(line)
     if not found:
         return None
+    if found["reversed"]:
+        return "END SOLUTION" if found["reversed"] == "END" else "BEGIN SOLUTION", found.start()
     return " ".join(found[found.lastgroup or 0].upper().replace("_", " ").split()), found.start()
 
 

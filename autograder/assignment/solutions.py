@@ -60,6 +60,9 @@ def split_code(source: str, *, blank: str = "?", strict: bool = True) -> tuple[s
             raise MarkupError(f'line {row}: "# {marker}" has no BEGIN before it.')
         elif block or (marker == "SOLUTION" and forms.solution[row] and not forms.template[row]):
             continue  # hidden already, with its block or its whole statement
+        elif not strict and row == max(markers) and lines[row].strip("# \t") == "SOLUTION":
+            # It heads the solution. Otter would blank this line alone.
+            _hide_block(forms, row, len(lines), "BEGIN SOLUTION", _indent(lines[row]) + blank)
         elif not strict and _is_partial(forms, row):
             kept = _blank_line(forms.solution[row] or lines[row], blank)
             forms.template[row] = kept if marker == "SOLUTION" else None

@@ -18,6 +18,7 @@ from autograder.errors import AssignmentError
 
 # Anything shorter, such as `return x`, turns up by chance. In our own wheel, so does `zero_grad`.
 _SHORTEST_SECRET, _SHORTEST_IN_WHEEL = 12, 80
+_SHORTEST_IN_SUPPORT_FILE = 40  # another tool's course may share a line with its helper modules
 _UNREAD_FORMATS = (
     *(".pdf", ".7z", ".rar", ".zst", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".h5"),
     *(".hdf5", ".npy", ".npz", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".db", ".sqlite"),
@@ -33,7 +34,6 @@ _HOW_TO_KEEP_BACK = {
 class _Secret(NamedTuple):
     what: str
     text: str
-    is_test: bool = False
 
 
 def require_no_stray_marker(assignment: Assignment) -> None:
@@ -62,9 +62,11 @@ def in_unread_formats(files: Mapping[str, bytes]) -> list[str]:
 def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
     secrets = _secrets(assignment)
     if assignment.foreign:
-        # What the course's own tool gives students too is reported, and does not stop the build.
+        # What the notebook itself repeats, the course's own tool gives students too. That is
+        # reported, and does not stop the build.
         shown = _squeeze(text_of(MANIFEST_FILE, files.get(MANIFEST_FILE, b"")))
-        secrets = [s for s in secrets if s.is_test and _squeeze(s.text) not in shown]
+        secrets = [secret for secret in secrets if _squeeze(secret.text) not in shown]
+    shortest = _SHORTEST_IN_SUPPORT_FILE if assignment.foreign else _SHORTEST_SECRET
     delimiters = nbgrader_delimiters(assignment)
     made_from_cells = {f"{assignment.name}.ipynb", MANIFEST_FILE}
     everything = dict(_everything_in(files))
@@ -79,7 +81,7 @@ def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
                 f"{_HOW_TO_KEEP_BACK[_tool(assignment)]}. If students may see it all, delete "
                 "the markers."
             )
-        for secret in _found(secrets, text, _SHORTEST_IN_WHEEL if is_ours else _SHORTEST_SECRET):
+        for secret in _found(secrets, text, _SHORTEST_IN_WHEEL if is_ours else shortest):
             raise AssignmentError(
                 f"{secret.what} also stands in {name}, which students receive:\n  "
                 f"{secret.text.strip()}\nRemove it from there, or write one of the two in "
@@ -147,13 +149,13 @@ def _hidden_tests(assignment: Assignment) -> Iterator[_Secret]:
         for question, cases in assignment.foreign.tests.items():
             for case in cases:
                 if case.hidden:
-                    yield _Secret(f"A hidden test of {question}", case.code, is_test=True)
+                    yield _Secret(f"A hidden test of {question}", case.code)
     elif (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
         source = hidden.read_text(encoding="utf-8-sig")
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
                 text = ast.get_source_segment(source, node) or ""
-                yield _Secret(f"{hidden}: {node.name}", text, is_test=True)
+                yield _Secret(f"{hidden}: {node.name}", text)
 
 
 def _added(before: list[str], after: list[str]) -> Iterator[list[str]]:

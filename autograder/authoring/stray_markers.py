@@ -29,11 +29,23 @@ _TAG = re.compile(r"</?(?:b|i|u|p|em|strong|span|div|font|h\d|summary|details)\b
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DECORATED = re.compile(r"\s*(?:#|<|={2,}|-{2,}|\*|__|//|/\*|%|\[|\{|\\|~|>)")
 _COMMENTED = re.compile(r"\s*(?:#|<!--|={2,}|-{2,}|//|/\*|%)")
-_LABEL = re.compile(r"[\W_]*(?P<name>[A-Za-z ]{3,30}?)[\d .*_]*(?::|\*\*|__|$)(?P<rest>.*)")
-_PLACEHOLDER = re.compile(
-    r"(?i:\byour\b|\bTO ?DO\b|\bhere\W*$|^\W*(?:write|type|fill|replace|enter|insert|explain)\s)"
-    r"|NotImplementedError|^[_\W]*$|^\s*pass\b"
-    r"|(?:=|\breturn|\bin|\bif|\bwhile)\s*(?:\?|\.\.\.|None)[\s,:)]*(?:#.*)?$"
+_DOCSTRING = re.compile(r"\s*(?:\"{3}|'{3})")
+_LABEL = re.compile(
+    r"[\W_]*(?P<name>[A-Za-z ]{3,30}?)(?: ?\d{1,2}[a-z]?)?"
+    r"(?:[ .*_]*:|\W*$|(?:\*\*|__)(?! [a-z]))(?P<rest>.*)"
+)
+_WITHIN_A_LINE = re.compile(
+    r"(?:\b(?:BEGIN|START)[ _-](?:SOLUTION|ANSWER)\b|\*\*SOLUTION:?\*\*)(.*?)(?:\bEND[ _-].*)?$"
+)
+_PROMPT = re.compile(
+    r"\byour (?:answer|code|solution|response|explanation|work)\b|\byours\b|\bTODO\b"
+    r"|^[\W_]*(?:write|type|fill|enter|insert|put|replace this)\s|\b(?:answer|code|goes) here\b"
+    r"|^[ *_]*[(\[][^()\[\]]*[a-z]{4}[^()\[\]]*[)\]][ *_.]*$",
+    re.IGNORECASE,
+)
+_BLANK = re.compile(
+    r"NotImplementedError|^[_\W]*$|^\s*pass\b"
+    r"|(?:=|\breturn|\bin|\bif|\bwhile)\s*(?:\?|\.\.\.)[\s,:)]*(?:#.*)?$"
 )
 _SAYS_SOMETHING = re.compile(r"[^\W_]|\?|\.\.\.|___")
 _JOINED_EDGE = re.compile(r"(?i)\b(BEGIN|START|END)(?=SOL|ANS|HID)")
@@ -53,7 +65,11 @@ def stray_marker_in_cells(cells: Sequence[MasterCell]) -> tuple[MasterCell, str]
         following = [c for c in shown[number + 1 : number + 2] if c.role == "provided"]
         below = (following[0].template or "").split("\n") if following else []
         lines = (cell.template or "").split("\n")
-        for line in _stray_lines(lines, below, cell.kind == "code", bool(cell.question)):
+        # nbgrader's questions have no edges, so there it is enough to lie beside an answer.
+        nearby = shown[max(number - 1, 0) : number + 2]
+        is_asked = bool(cell.question) or any(each.role == "answer" for each in nearby)
+        in_question = is_asked and "example" not in (cell.template or "").lower()
+        for line in _stray_lines(lines, below, cell.kind == "code", in_question):
             return cell, line.strip()
     return None
 
@@ -80,10 +96,13 @@ def _stray_lines(
 ) -> Iterator[str]:
     has_begun = False
     for number, line in enumerate(lines):
-        if is_code and _ends_in_marker(line, shouted_only=False):
+        if _ends_in_marker(line, shouted_only=not is_code):
             yield line
-        if is_code and not _COMMENTED.match(line):
+        if is_code and not (_COMMENTED.match(line) or _DOCSTRING.match(line)):
             continue
+        within = None if is_code or "`" in line else _WITHIN_A_LINE.search(line)
+        if within and _has_content([within[1]], is_code):
+            yield line
         reading = _read(line)
         if reading and reading.edge == "begin":
             has_begun = True
@@ -126,19 +145,21 @@ def _read(line: str) -> _Reading | None:
         return None
     text = _JOINED_EDGE.sub(r"\1 ", _TAG.sub("", line).lstrip(":("))
     # A remark may follow a marker, as in "BEGIN SOLUTION: the short way".
-    written = _WORD.findall(re.split(r"[:(]|(?<=\w) - ", text)[0])
+    written = _WORD.findall(re.split(r"[:(]|(?<=\w) - |(?<=[A-Z]) (?=[a-z\d])", text)[0])
     if not all(_meant(word.upper()) in _VOCABULARY for word in written):
         return None
-    words = {_meant(word.upper()) for word in written}
-    if not words & _SECRETS:
+    in_order = [_meant(word.upper()) for word in written]
+    words = set(in_order)
+    if not words & _SECRETS or " ".join(written) == "start hidden":  # of a hidden layer
         return None
-    shouts, is_answer = "".join(written).isupper(), words <= {"ANSWER", "ANSWERS", "CODE", "CELL"}
+    shouts, is_answer = "".join(written).isupper(), words == {"ANSWER"}
     if words & _BEGIN:
         return _Reading("begin", shouts, is_answer)
     if words & _END:
         return _Reading("end", shouts, is_answer)
-    names_an_answer = words & {"SOLUTION", "SOLUTIONS", "SOLN", "ANSWER"}
-    return _Reading("", shouts, is_answer) if names_an_answer and "HERE" not in words else None
+    # "Answer question 2" and "Solution here" speak to students.
+    is_label = words & {"SOLUTION", "SOLN"} or in_order[-1] in ("ANSWER", "KEY")
+    return _Reading("", shouts, is_answer) if is_label and "HERE" not in words else None
 
 
 @lru_cache(maxsize=10_000)
@@ -150,14 +171,12 @@ def _meant(word: str) -> str:
 
 
 def _ends_in_marker(line: str, *, shouted_only: bool) -> bool:
-    code, _, comment = line.rpartition("#")
-    is_in_text = any(quote in comment for quote in "'\"") or "`" in code
-    if is_in_text or not code.strip("# \t") or _COMMENTED.match(code) or _PLACEHOLDER.search(code):
+    code, *comments = line.split("#")
+    is_in_text = any(code.count(quote) % 2 and quote in line[len(code) :] for quote in "'\"`")
+    if is_in_text or not code.strip() or _COMMENTED.match(code) or _BLANK.search(code):
         return False
-    reading = _read(comment)
-    if not reading or reading.edge == "end":
-        return False
-    return reading.shouts or not (shouted_only or reading.is_answer)
+    readings = (reading for reading in map(_read, comments) if reading and not reading.edge)
+    return any(reading.shouts or not (shouted_only or reading.is_answer) for reading in readings)
 
 
 def _marked(lines: list[str], number: int, below: list[str]) -> list[str]:
@@ -175,8 +194,13 @@ def _region(lines: list[str], start: int) -> list[str]:
 def _has_content(lines: list[str], is_code: bool) -> bool:
     if is_code and _has_blank(lines):  # then its comments and its outline are a starter
         lines = [line for line in lines if not re.match(r"\s*#|.*:\s*$", line)]
-    return any(not _PLACEHOLDER.search(line) for line in lines)
+    return not all(map(_is_for_students, lines))
+
+
+def _is_for_students(line: str) -> bool:
+    code, _, comment = line.partition("#")
+    return bool(_BLANK.search(line) or _PROMPT.search(code.strip() or comment))
 
 
 def _has_blank(lines: list[str]) -> bool:
-    return any(line.strip() and _PLACEHOLDER.search(line) for line in lines)
+    return any(line.strip() and _is_for_students(line) for line in lines)

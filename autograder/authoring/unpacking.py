@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import re
+import string
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from typing import Any
 from autograder.errors import AssignmentError
 
 _DEEPEST = 10
+_NOT_ASCII_TEXT = bytes(set(range(256)) - set(string.printable.encode()))
 _COMPRESSORS = {
     b"\x1f\x8b\x08": gzip.decompress,
     b"\xfd7zXZ\x00": lzma.decompress,
@@ -40,7 +42,9 @@ def unpacked(name: str, content: bytes, depth: int = 0) -> Iterator[tuple[str, b
 
 def text_of(name: str, content: bytes) -> str:
     """Without the escapes and tags that would break up a line of a solution."""
-    text = content.replace(b"\0", b"").decode(errors="replace")  # which also reads UTF-16 code
+    # Of a binary file, such as a model's weights, this keeps what could be code, also in UTF-16.
+    legible = content.translate(None, _NOT_ASCII_TEXT) if b"\0" in content else content
+    text = legible.decode(errors="replace")
     if name.lower().endswith((".html", ".htm", ".xml")):
         lines = re.sub(r"</(?:p|div|w:p|h\d|li)>|<br ?/?>", "\n", text)
         return html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", "", lines))

@@ -150,6 +150,15 @@ NEAR_MISSES = [
     [code("rate = 31415  # Solution")],
     [code("rate = 31415  # SOLUTON")],
     [code("# ANSWER\nrate = 31415")],
+    [code("# SOLUTION\nrate = 31415")],
+    [code("# SOLUTION START\nrate = 31415\n# SOLUTION END")],
+    [code("# <<< SOLUTION >>>\nrate = 31415")],
+    [code('"""BEGIN SOLUTION"""\nrate = 31415\n"""END SOLUTION"""')],
+    [code("rate = 31415  # SOLUTION: it's the best")],
+    [code("# BEGIN ANSWER\nrate = 31415  # your answer may differ\n# END ANSWER")],
+    [text("<!-- BEGIN SOLUTION --> 31415 <!-- END SOLUTION -->")],
+    [text("Why? **SOLUTION:** Your model is off by 31415.")],
+    [text("```python\nrate = 31415  # SOLUTION\n```")],
     [text("## Begin solution\n31415\n## End solution")],
     [text("BEGIN SOLUTION\n31415\nEND SOLUTION")],
     [text("Why?\n<!-- BEGIN SOLUTION -->\n31415\n<!-- END SOLUTION -->")],
@@ -170,7 +179,7 @@ def test_a_near_miss_hands_out_no_answer(reader, cells, tmp_path):
     assert "31415" not in shown_to_students(reader(tmp_path, *cells))
 
 
-@pytest.mark.parametrize("reader", [native, otter])
+@pytest.mark.parametrize("reader", [native, otter, nbgrader])
 def test_a_labelled_answer_inside_a_question_is_refused(reader, tmp_path):
     assert shown_to_students(reader(tmp_path, text("Why?\n\n**Answer:** 31415"))) == ""
 
@@ -181,12 +190,17 @@ ORDINARY = [
     text("**Solution:** *write yours below*"),
     text("**SOLUTION:** _Type your answer here._"),
     text("**Answer:**\n\n..."),
+    text("### Example\nWhat is 1 + 1?\n\n**Solution:** 2"),
     text("Begin your answer with a definition.\nKeep it short."),
     text("Problem: the model overfits.\nSolution: add dropout."),
     text("Start the solution of this system by elimination.\nThen substitute."),
     text("## Hidden tests\nSome checks run only when we grade."),
     text("## Resolution\nThe images are small."),
     text("Answer the following:\n1. Why?"),
+    text("**Answer** the following questions."),
+    text("**Answer:** (two or three sentences)"),
+    text("ANSWER THE QUESTION\nWhy?"),
+    code("# Answer question 2\nrate = 0"),
     code("# Start from the solution of part 1\nrate = 0.1"),
     code("label = row[3]  # answer"),
     code("hidden = 64  # hidden units\nstart = 0\nBEGIN_ANSWER = 3\nend = 1"),
@@ -264,6 +278,23 @@ def test_a_support_file_with_markers_is_refused_with_the_next_step(tool, step, t
     with pytest.raises(AssignmentError, match=rf"model\.py, which students receive.*{step}"):
         autograder.build(master, tmp_path / "dist")
     assert not (tmp_path / "dist").exists()
+
+
+def test_an_unmarked_copy_of_a_solution_beside_the_notebook_is_refused(tmp_path):
+    (tmp_path / "source/ps1").mkdir(parents=True)
+    solved = "total = sum(price * count for price, count in [(3, 1), (4, 2)])"
+    (tmp_path / "source/ps1/key.py").write_text(solved)
+    cells = [answer("a", solved), graded_test("t", 1, "assert total == 11")]
+    with pytest.raises(AssignmentError, match=r"the solution also stands in key\.py"):
+        autograder.build(write(tmp_path / "source/ps1/hw.ipynb", cells), tmp_path / "dist")
+
+
+def test_otters_edition_holds_no_secret(scaffold_copy, tmp_path):
+    built = autograder.build(scaffold_copy, tmp_path / "dist", otter=True)
+    everything = dict(unpacked("student.zip", (built.folder / "otter/student.zip").read_bytes()))
+    assert "student.zip/trips/tests/model.py" in everything
+    for secret in (b"trips.dropna", b"noise included", b"test_error_on_unseen"):
+        assert [name for name, content in everything.items() if secret in content] == []
 
 
 def test_a_data_file_with_markers_stops_the_build(scaffold_copy, tmp_path):
