@@ -92,6 +92,13 @@ def course(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def lab(course, tmp_path, monkeypatch):
+    """The course, with the test's folder as the working one, for the steps in term.py."""
+    monkeypatch.chdir(tmp_path)
+    return course
+
+
+@pytest.fixture
 def command(tmp_path, monkeypatch):
     """Runs `autograder ...` in the test's folder and checks its exit status."""
     monkeypatch.chdir(tmp_path)
