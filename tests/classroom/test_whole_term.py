@@ -5,7 +5,6 @@ marker did, and what was decided. It never reads them back from the gradebook.
 """
 
 import json
-import os
 import shutil
 import tempfile
 from contextlib import ExitStack, chdir
@@ -228,7 +227,7 @@ class Term(RuleBasedStateMachine):
     @rule(back=downloads)
     def move_assignment(self, back):
         folder = "week3" if self.design.folder == "lab" else "lab"
-        os.rename(self.design.folder, folder)
+        Path(self.design.folder).rename(folder)
         self.edit(back, folder=folder)
 
     @rule(
