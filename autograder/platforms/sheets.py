@@ -117,7 +117,9 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             "Leave out --column."
         )
     english = table.column("Identifier") is not None
-    graded_at = table.column("Last modified (grade)") or _last_time_column(people, column)
+    graded_at = table.column("Last modified (grade)")
+    if not english:
+        graded_at = _last_time_column(people, column)
     submitted_at = table.column("Last modified (submission)")
     rows = {}
     for row in people:
@@ -137,7 +139,7 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             locked=_moodle_lock(table, row),
             comment="".join(table.cells(row, "Feedback comments")),
         )
-        if graded_at and submitted_at and row[graded_at] == "-":
+        if graded_at is not None and submitted_at is not None and row[graded_at] == "-":
             # A feedback zip makes an empty grade that is dated like the submission, and Moodle
             # ignores a row that is older than its grade.
             row[graded_at] = row[submitted_at]
@@ -170,6 +172,12 @@ def add_moodle_comments(sheet: Sheet, entries: Sequence[Entry]) -> None:
     sheet.header.append("Feedback comments")
     for row in sheet.rows.values():
         row.append("")
+
+
+def _is_moodle_header(row: set[str]) -> bool:
+    # In another language only its width tells, but the commas in dates make a row wide too.
+    has_year = any(re.search(r"\d{4}", cell) for cell in row)
+    return "identifier" in row or (len(row) > 5 and not has_year)
 
 
 def _last_time_column(rows: list[list[str]], after: int) -> int | None:
@@ -292,7 +300,7 @@ FORMATS: dict[Platform, tuple[Callable[[set[str]], bool], str, SheetReader]] = {
         canvas,
     ),
     "moodle": (
-        lambda row: "identifier" in row or len(row) > 5,
+        _is_moodle_header,
         "`Identifier` and `Grade`, as in a Moodle grading worksheet",
         moodle,
     ),

@@ -175,3 +175,17 @@ def test_a_draft_in_the_download_is_not_exported(moodle, grade, export):
     assert "Student 2 (3): has only a draft" in export()
     upload_worksheet(moodle, "up.csv")
     assert 2 not in moodle.scores
+
+
+@pytest.mark.parametrize("german", [False, True])
+def test_a_worksheet_with_semicolons_and_decimal_commas(moodle, grade, command, german):
+    moodle.mark(1, 9)
+    grade()
+    header, *rows = moodle_pages.worksheet(moodle)
+    if german:
+        header = [GERMAN.get(title, title) for title in header]
+    rows = [[cell.replace(".00", ",00") for cell in row] for row in rows]
+    Path("roster.csv").write_bytes(save([header, *rows], ";"))
+    output = command("export", "out", "--to", "moodle", "--roster", "roster.csv", "--out", "up.csv")
+    assert "9,00 -> 2" in output
+    assert [row[header[4]] for row in read_rows("up.csv")] == ["2", "2", "7", "7"]

@@ -51,7 +51,8 @@ def query(out, text):
 
 
 def exported(out):
-    return read_rows(autograder.export(out, "canvas", out.parent / "export.csv").file)
+    title = "How long will the delivery take?"
+    return read_rows(autograder.export(out, "canvas", out.parent / "export.csv", column=title).file)
 
 
 def peoples_work(out):
