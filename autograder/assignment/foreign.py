@@ -37,6 +37,11 @@ class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
     score_threshold: float | None = None
     notices: tuple[str, ...] = ()  # for the instructor
 
+    @property
+    def has_hidden_tests(self) -> bool:
+        cases = (case for cases in self.tests.values() for case in cases)
+        return bool(self.full_cells) or any(case.hidden for case in cases)
+
     def without_hidden_tests(self) -> "Foreign":
         return Foreign(
             tool=self.tool,

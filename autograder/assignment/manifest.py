@@ -24,7 +24,8 @@ class Manifest(Struct):
     files: dict[str, str]  # the data and checks that came with it -> their checksums
 
     def changed_files(self) -> list[str]:
-        paths = {name: self.assignment.root / name for name in self.files}
+        own = {file.name for file in self.assignment.file_table() if file.handed_in}
+        paths = {name: self.assignment.root / name for name in self.files if name not in own}
         return [
             name
             for name, path in paths.items()

@@ -1,6 +1,7 @@
 """An assignment, as everything after loading sees it."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,9 @@ from autograder.records.outline import Outline, Question
 PUBLIC_CHECKS = Path("checks/public.py")
 HIDDEN_CHECKS = Path("checks/hidden.py")
 
+_SHARED_CHECKS = (PUBLIC_CHECKS.as_posix(), "checks/conftest.py")
+_CLUTTER = (".", "__pycache__", "__MACOSX")
+
 Role = Literal["provided", "heading", "answer", "check"]
 
 
@@ -34,6 +38,15 @@ class MasterCell(Struct, frozen=True, kw_only=True):
     place: str = ""  # where the author finds it
     attachments: dict[str, Any] = {}
     metadata: dict[str, Any] | UnsetType = UNSET  # by which another tool knows the cell
+
+
+class AssignmentFile(Struct, frozen=True, kw_only=True):
+    """Who gets one of the instructor's files. Grading has them all."""
+
+    name: str  # its path from the assignment's folder
+    received: bool = False  # by students, in their bundle
+    beside_notebook: bool = False  # when it is graded
+    handed_in: bool = False  # by each student, so that the instructor's is a solution
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -75,23 +88,46 @@ class Assignment(Struct, frozen=True, kw_only=True):
         return {
             name.as_posix(): str(path)
             for name, path in found.items()
-            if path.is_file() and not any(part.startswith((".", "__")) for part in name.parts)
+            if path.is_file() and not any(part.startswith(_CLUTTER) for part in name.parts)
+        }
+
+    def file_table(self) -> list[AssignmentFile]:
+        if self.foreign:
+            given, own = self.foreign.files, self.foreign.students_own
+            return [
+                AssignmentFile(
+                    name=name,
+                    received=name in given,
+                    beside_notebook=name not in own,
+                    handed_in=name in own,
+                )
+                for name in dict.fromkeys([*given, *self.foreign.grader_files, *own])
+            ]
+        data, holdout, checks = map(self.files, ["data", "holdout", "checks"])
+        return [
+            *(AssignmentFile(name=name, received=True, beside_notebook=True) for name in data),
+            *(AssignmentFile(name=name) for name in holdout),
+            *(AssignmentFile(name=name, received=name in _SHARED_CHECKS) for name in checks),
+        ]
+
+    def located(self, wanted: Callable[[AssignmentFile], bool] = lambda _: True) -> dict[str, str]:
+        """Files of the table: name -> absolute path. One that students write may not be there."""
+        paths = {file: self.root / file.name for file in self.file_table() if wanted(file)}
+        return {
+            file.name: str(path)
+            for file, path in paths.items()
+            if not file.handed_in or path.is_file()
         }
 
     @property
     def provided_files(self) -> dict[str, str]:
-        """What students receive beside the notebook, and it finds in its working folder."""
-        return self._located(self.foreign.files) if self.foreign else self.files("data")
+        """What students receive for the notebook to use."""
+        checks = self.files("checks")
+        return self.located(lambda file: file.received and file.name not in checks)
 
     @property
     def grading_files(self) -> dict[str, str]:
-        """Every file that grading reads."""
-        if self.foreign:
-            return self._located(self.foreign.files + self.foreign.grader_files)
-        return self.provided_files | self.files("holdout") | self.files("checks")
-
-    def _located(self, names: tuple[str, ...]) -> dict[str, str]:
-        return {name: str(self.root / name) for name in names}
+        return self.located()
 
     def without_hidden_tests(self) -> "Assignment":
         return replace(self, foreign=self.foreign.without_hidden_tests()) if self.foreign else self
@@ -112,13 +148,14 @@ class Assignment(Struct, frozen=True, kw_only=True):
     def checksums(self) -> dict[str, str]:
         """Of all that a reference run depends on."""
         sources = [cell.solution for cell in self.cells if cell.kind == "code"]
-        data = self.grading_files if self.foreign else self.provided_files | self.files("holdout")
+        checks = self.files("checks")
+        data = self.located(lambda file: file.name not in checks)
         return {
             "master": hashlib.sha256(
                 msgspec.json.encode([self.settings.seed, sources])
             ).hexdigest(),
             "data": _checksum(data),
-            "checks": _checksum(self.files("checks")),
+            "checks": _checksum(checks),
         }
 
     def fingerprint(self) -> str:

@@ -11,7 +11,7 @@ from autograder.assignment.notebooks import template_draft
 from autograder.authoring.leaks import repeated_secrets
 from autograder.errors import AssignmentError
 from autograder.grading.grader import Grader
-from autograder.grading.shortfalls import explain
+from autograder.grading.solution import explain
 from autograder.records.results import SubmissionResult
 
 _MOST_NAMED = 8

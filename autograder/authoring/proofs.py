@@ -9,7 +9,7 @@ from autograder.authoring.answers import Answer
 from autograder.errors import AssignmentError
 from autograder.grading.grader import Grader
 from autograder.grading.jobs import Job
-from autograder.grading.shortfalls import explain
+from autograder.grading.solution import explain
 from autograder.records.results import SubmissionResult
 
 

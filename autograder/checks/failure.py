@@ -1,6 +1,6 @@
 """How a check says that an answer is wrong."""
 
-from autograder.records.results import Feedback, Metric
+from autograder.records.results import Feedback, Metric, Trouble
 
 STOPPED_HINT = "Look for a loop that never ends, or for far more work than is needed."
 _LONGEST_TEXT = 800
@@ -18,13 +18,13 @@ class Failure(AssertionError):
         hint: str = "",
         credit: float = 0,
         safe_to_show: bool = False,
+        trouble: Trouble | None = None,
     ) -> None:
         self.feedback = Feedback(summary, shorten(expected), shorten(actual), hint)
         self.credit = credit  # the share of the check's points that is still earned
         self.safe_to_show = safe_to_show  # `expected` and `actual` give nothing hidden away
-        details = {"expected": self.feedback.expected, "actual": self.feedback.actual, "hint": hint}
-        lines = [f"{name}: {text}" for name, text in details.items() if text]
-        super().__init__("\n".join([summary, *lines]))
+        self.trouble = trouble  # what kept the check from seeing an answer
+        super().__init__("\n".join(self.feedback.lines()))
 
 
 def shorten(text: str) -> str:

@@ -1,5 +1,6 @@
-"""The `student` fixture: a notebook's values, validated as they come through the door."""
+"""The `student` fixture: a notebook's values, validated as they arrive."""
 
+import ast
 import inspect
 import math
 import textwrap
@@ -11,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from autograder.checks.failure import STOPPED_HINT, Failure
+from autograder.records.results import Trouble
 from autograder.runtime import wire
-from autograder.runtime.protocol import Door, Stopped
+from autograder.runtime.protocol import Namespace, Stopped, trouble_in
 
 T = TypeVar("T")
 _NOT_FINITE_HINT = (
@@ -21,12 +23,19 @@ _NOT_FINITE_HINT = (
 )
 
 
+class CheckBroke(Exception):
+    """The check's own code failed in the kernel, which says nothing about the answer."""
+
+
+class _NoAttribute(Failure, AttributeError):
+    """Fails the check, unless the check asked with `hasattr` or gave `getattr` a default."""
+
+
 class Student:
     """A student's notebook as it stood at the end of the check's question."""
 
-    def __init__(self, open_door: Callable[[], Door], name_blank: Callable[[str], str]) -> None:
-        self._open_door, self._name_blank = open_door, name_blank
-        self._door: Door | None = None
+    def __init__(self, namespace: Namespace, name_blank: Callable[[str], str]) -> None:
+        self._namespace, self._name_blank = namespace, name_blank
 
     def __getitem__(self, name: str) -> Any:
         """A copy of plain data, an array, a tensor or a frame; a `Handle` to anything else."""
@@ -76,38 +85,41 @@ class Student:
         Only its source crosses, so it imports what it needs and must hold no secret. It sees the
         notebook's variables as the dictionary `notebook`.
         """
-        source = "from __future__ import annotations\n" + textwrap.dedent(
-            inspect.getsource(function)
-        )
+        name, source = _definition(function)
         what = next((a._path for a in arguments if isinstance(a, Handle)), "Your code")
-        return self.ask(what, "apply", source, function.__name__, arguments, named)
+        return self.ask(what, "apply", source, name, arguments, named)
 
     def ask(self, what: str, *request: Any) -> Any:
         """One request to the kernel. `what` names its subject in any failure."""
-        self._door = self._door or self._open_door()
         try:
-            reply = self._door.ask(
+            reply = self._namespace.ask(
                 list(request), refer=_refer, resolve=lambda held: Handle(self, held, what)
             )
         except Stopped as stop:
-            raise Failure(f"{what} {stop} when the check used it.", hint=STOPPED_HINT) from None
-        if "error" in reply:
-            raise self._failure(what, str(reply["error"]), str(reply.get("detail", "")))
+            summary = f"{what} {stop} when the check used it."
+            raise Failure(summary, hint=STOPPED_HINT, trouble=Trouble("stopped")) from None
+        if trouble := trouble_in(reply):
+            if trouble.kind == "check_broke":
+                raise CheckBroke(f"{trouble.name} failed in the kernel. {trouble.detail}")
+            failure = self._failure(what, trouble)
+            failure.trouble = trouble
+            raise failure
         return reply["value"]
 
-    def _failure(self, what: str, kind: str, detail: str) -> Failure:
-        if kind == "blank":
+    def _failure(self, what: str, trouble: Trouble) -> Failure:
+        if trouble.kind == "blank":
             hint = "Replace the ? with your answer, then run that cell and those after it."
-            return Failure(self._name_blank(detail), hint=hint)
-        if kind == "missing":
-            hint = "Use exactly the name that the question asks for, and run the cell that sets it."
-            return Failure(f"{what} was not found.", hint=hint)
-        if kind == "unfinished":
+            return Failure(self._name_blank(trouble.name), hint=hint)
+        if trouble.in_cell:
             summary = f"{what} is not ready, because a cell that it needs did not finish."
-            return Failure(summary, actual=detail, hint="Mend that cell first.")
-        if kind == "too_large":
+            return Failure(summary, actual=trouble.detail, hint="Mend that cell first.")
+        if trouble.kind == "not_found":
+            hint = "Use exactly the name that the question asks for, and run the cell that sets it."
+            return Failure(f"{what} was not found.", actual=trouble.detail, hint=hint)
+        if trouble.kind == "too_large":
             return Failure(f"{what} is too large or too deeply nested to check.")
-        return Failure(f"{what} raised an error when the check used it.", actual=detail)
+        kind = _NoAttribute if trouble.kind == "no_attribute" else Failure
+        return kind(f"{what} raised an error when the check used it.", actual=trouble.detail)
 
 
 class Handle:
@@ -129,7 +141,8 @@ class Handle:
         return self._student.ask(f"{self._path}.{name}", "attribute", self, name)
 
     def __getitem__(self, key: Any) -> Any:
-        return self._student.ask(f"{self._path}[{key!r}]", "item", self, key)
+        # The key is one of the check's inputs, and the path is shown even for a hidden check.
+        return self._student.ask(f"{self._path}[...]", "item", self, key)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(_typed(self._student.ask(self._path, "list", self), list, self._path, "a list"))
@@ -205,6 +218,20 @@ def _wrong_type(value: Any, what: str, description: str) -> Failure:
         actual="None" if value is None else type_name(value),
         hint=hint if value is None else "",
     )
+
+
+def _definition(function: Callable[..., Any]) -> tuple[str, str]:
+    """A function's name, and the source that defines it."""
+    if function.__name__ != "<lambda>":
+        source = textwrap.dedent(inspect.getsource(function))
+        return function.__name__, f"from __future__ import annotations\n{source}"
+    lines, _ = inspect.findsource(function)
+    first_line = function.__code__.co_firstlineno
+    nodes = ast.walk(ast.parse("".join(lines)))
+    found = [node for node in nodes if isinstance(node, ast.Lambda) and node.lineno == first_line]
+    if len(found) != 1:
+        raise CheckBroke("student.apply cannot tell which lambda of the line is meant. Use def.")
+    return "the_lambda", f"the_lambda = {ast.unparse(found[0])}"
 
 
 def _refer(value: Any) -> wire.Reference:

@@ -45,9 +45,6 @@ class _Engine(Protocol):
     @property
     def outline(self) -> Outline: ...
 
-    @property
-    def notice(self) -> str: ...
-
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]: ...
 
 
@@ -127,7 +124,6 @@ def grade(
         results = _results(work, download.reader, scratch, grader)
         # The grader can still refuse the assignment, so nothing is saved until it has begun.
         first = list(itertools.islice(results, 1))
-        engine_notices = [grader().notice] if work and grader().notice else []
 
         book = stack.enter_context(Gradebook(folder, create=True))
         with book.writing():
@@ -158,7 +154,7 @@ def grade(
         graded=len(work),
         moved=[move for move in moves if move.before != move.after],
         choices={id: each.choices for id, each in enrolled.hand_ins.items() if each.choices},
-        notices=[*enrolled.notices, *edit_notices, *engine_notices],
+        notices=[*enrolled.notices, *edit_notices],
         waiting=group_holds(grades),
     )
 

@@ -24,7 +24,7 @@ _QUEUED_PER_THREAD = 3
 
 
 class ClusterGrader:
-    """A context manager with the `outline`, `notice` and `grade` of a `Grader`."""
+    """A context manager with the `outline` and `grade` of a `Grader`."""
 
     def __init__(
         self, assignment: Assignment, address: str, *, sandbox: bool, device: str, jobs_per_gpu: int
@@ -52,7 +52,7 @@ class ClusterGrader:
             with self._explained():
                 self._course = self._submit(tasks.hold, self._packed)
                 described = self._submit(tasks.describe, self._course).result()
-            self.outline, self.notice = msgspec.json.decode(described, type=tuple[Outline, str])
+            self.outline = msgspec.json.decode(described, type=Outline)
             self._cleanup = cleanup.pop_all()
         return self
 

@@ -43,7 +43,7 @@ def hold(course: Course) -> Course:
 
 def describe(course: Course) -> bytes:
     grader, _ = _started(course)
-    return msgspec.json.encode((grader.outline, grader.notice))
+    return msgspec.json.encode(grader.outline)
 
 
 def grade(course: Course, student_id: str, name: str, files: dict[str, bytes]) -> bytes:

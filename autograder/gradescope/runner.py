@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from autograder.gradescope.source import Source, last_start_seconds, read_source
-from autograder.gradescope.timed import grade_in_time
-from autograder.grading.shortfalls import explain
+from autograder.gradescope.source import Source, grade_here, last_start_seconds, read_source
+from autograder.grading.loop import NOT_RUN
+from autograder.grading.solution import explain
 from autograder.platforms import gradescope_results
 from autograder.platforms.gradescope_metadata import Earlier, Metadata
 from autograder.platforms.gradescope_results import Results
@@ -28,10 +28,6 @@ _WHY_UNFINISHED = (
 )
 _NOT_BEGUN = f"Grading ended before any check had a result. {_WHY_UNFINISHED}"
 _UNFINISHED = f"GRADING DID NOT FINISH, so the score counts only the checks run. {_WHY_UNFINISHED}"
-_KILLED = (
-    "A cell was killed, most likely for using more memory than Gradescope gives. If it runs "
-    'under "autograder check", tell the course staff.'
-)
 _UNDATED = (
     "Gradescope's dates could not be read, so the score has no late penalty yet. "
     "Tell the course staff."
@@ -81,7 +77,7 @@ class Runner:
                 self._write(_unreadable(str(error)))
             else:
                 self._write(gradescope_results.not_graded(_NOT_BEGUN))
-                grade_in_time(self._source, submission, self._root, last_start, self._save)
+                self._save(grade_here(self._source, submission, self._root, last_start, self._save))
 
     def _read_metadata(self) -> Metadata | None:
         if not (self._settings.late.percent_per_day or self._settings.gradescope.attempts_per_day):
@@ -139,7 +135,7 @@ class Runner:
             self._notices += [f"Files: {notice}" for notice in hand_in.notices]
             return hand_in.unpack(reader, scratch)
 
-    def _save(self, result: SubmissionResult, finished: bool) -> None:
+    def _save(self, result: SubmissionResult) -> None:
         if result.problem:
             self._write(_unreadable(result.problem))
             return
@@ -154,7 +150,7 @@ class Runner:
         results = gradescope_results.graded(
             assignment.outline, result, settings, late, days_late, notices, rescale
         )
-        for doubt in self._doubts(result, finished):
+        for doubt in self._doubts(result):
             gradescope_results.mark_not_final(results, doubt)
         if self._not_kept and results["score"] < self._not_kept.score:
             gradescope_results.mark_not_final(results, _BELOW_EARLIER, settings.hidden_checks)
@@ -167,12 +163,10 @@ class Runner:
             if told := explain(question):
                 print(f"{question.name}:\n{told}")
 
-    def _doubts(self, result: SubmissionResult, finished: bool) -> Iterator[str]:
+    def _doubts(self, result: SubmissionResult) -> Iterator[str]:
         """What keeps the score from being final, apart from the result's own holds."""
-        if not finished:
+        if any(c.feedback == NOT_RUN for found in result.questions for c in found.checks):
             yield _UNFINISHED
-        if any("(Killed)" in cell.problem for cell in result.cells):
-            yield _KILLED
         late = self._settings.late
         if late.percent_per_day:
             if self._metadata is None:

@@ -14,7 +14,7 @@ _TYPICAL_JOB_BYTES = 1 << 30
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
-class Seats:
+class GpuSlots:
     """Hands each running job a GPU with room for it, or None where there are no GPUs."""
 
     def __init__(self, jobs: int, gpus: Sequence[str], jobs_per_gpu: int) -> None:

@@ -1,13 +1,18 @@
 """The software that grades, and the part of it that an assignment's kernels import."""
 
 import ast
+import contextlib
 import hashlib
 import re
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 import autograder
 from autograder.assignment.model import Assignment
+from autograder.runtime.spawning import KernelSource
 
 _IMPORT = re.compile(r"^[ \t]*((?:import|from) [\w., ]+)", re.MULTILINE)
 
@@ -22,7 +27,21 @@ def environment_fingerprint() -> str:
     return digest.hexdigest()
 
 
-def modules_to_preload(assignment: Assignment) -> list[str]:
+@contextlib.contextmanager
+def warm_kernels(assignment: Assignment, protect: Sequence[Path] = ()) -> Iterator[KernelSource]:
+    """They are not isolated until the caller says how."""
+    modules = _modules_to_preload(assignment)
+    kernels = KernelSource(
+        isolation="none",
+        protected=tuple(str(path.resolve()) for path in (assignment.root, *protect)),
+        libraries=tuple(sorted({name.partition(".")[0] for name in modules})),
+    )
+    with contextlib.closing(kernels.spawner(modules)) as parent:
+        parent.warm_up()
+        yield replace(kernels, parent_fd=parent.parent_fd)
+
+
+def _modules_to_preload(assignment: Assignment) -> list[str]:
     """What the template imports. Of the solution's imports, only top packages: more is a hint."""
     code = [cell for cell in assignment.cells if cell.kind == "code" and cell.id != "setup"]
     provided = _imports("\n".join(cell.template or "" for cell in code))
@@ -32,12 +51,9 @@ def modules_to_preload(assignment: Assignment) -> list[str]:
         solved += _imports("\n".join(case.code for case in cases))
     names = dict.fromkeys([*provided, *(name.partition(".")[0] for name in solved)])
     # A support file takes the place of an installed module of the same name.
-    local = {path.removesuffix(".py") for path in assignment.provided_files if path.endswith(".py")}
+    files = assignment.file_table()
+    local = {file.name.removesuffix(".py") for file in files if file.name.endswith(".py")}
     return [name for name in names if name.partition(".")[0] not in local]
-
-
-def imported_packages(assignment: Assignment) -> tuple[str, ...]:
-    return tuple(sorted({name.partition(".")[0] for name in modules_to_preload(assignment)}))
 
 
 def _imports(source: str) -> list[str]:

@@ -15,16 +15,23 @@ from autograder.assignment.expected import ExpectedValues, read_expected, start_
 from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import Draft, solution_draft, to_notebook
 from autograder.errors import AssignmentError, AutograderError
-from autograder.grading.capacity import JOBS_PER_GPU, Seats, default_jobs
-from autograder.grading.jobs import Grade, Graded, Job, Prepare, Prepared, Refused
-from autograder.grading.shortfalls import failing_tests_notice, require_full_marks
-from autograder.grading.warm import warm_kernels
+from autograder.grading.capacity import JOBS_PER_GPU, GpuSlots, default_jobs
+from autograder.grading.environment import warm_kernels
+from autograder.grading.jobs import (
+    BrokenAssignment,
+    GradeReply,
+    GradeRequest,
+    Job,
+    Prepare,
+    Prepared,
+)
+from autograder.grading.solution import failing_checks, record_facts, require_full_marks
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
 from autograder.runtime.spawning import KernelSource, Spawner, single_threaded_environment
 
-_REPLY = msgspec.json.Decoder(Prepared | Graded | Refused)
+_REPLY = msgspec.json.Decoder(Prepared | GradeReply | BrokenAssignment)
 
 
 class Grader:
@@ -58,7 +65,7 @@ class Grader:
             if not isinstance(prepared, Prepared):
                 raise AutograderError("The grading process ended while it loaded the checks.")
             self.assignment, self.kernels = prepared.assignment, prepared.kernels
-            self._seats = Seats(self._jobs, prepared.gpus, self._jobs_per_gpu)
+            self._slots = GpuSlots(self._jobs, prepared.gpus, self._jobs_per_gpu)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -77,11 +84,6 @@ class Grader:
         assert self._expected
         return self._expected
 
-    @property
-    def notice(self) -> str:
-        """Something that the instructor should know about the assignment, or ""."""
-        return failing_tests_notice(self.assignment, self.expected)
-
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]:
         """Yields each result as it is ready."""
         return self.run(Job(submission=submission) for submission in submissions)
@@ -97,12 +99,26 @@ class Grader:
 
     def run_solution(self) -> SubmissionResult:
         """Record the expected values afresh. The solution must earn full marks."""
-        job = Job(submission=self.submission_of("solution", solution_draft(self.assignment)))
-        graded = self._run_one(job, start_recording(self.assignment))
-        self.judge_solution(graded.result)
-        assert graded.recorded
-        self._expected = replace(graded.recorded, recording=False)
-        return graded.result
+        assignment = self.assignment
+        solution = self.submission_of("solution", solution_draft(assignment))
+        solved_files = assignment.located(lambda file: file.handed_in)
+        job = Job(submission=replace(solution, helpers=solved_files))
+        first = solved = self._run_one(job, start_recording(assignment))
+        if (
+            assignment.foreign
+            and failing_checks(first.result)
+            and assignment.foreign.has_hidden_tests
+        ):
+            in_sequence = replace(start_recording(assignment), hidden={"in_sequence": True})
+            second = self._run_one(job, in_sequence)
+            if second.recorded and failing_checks(first.result) - failing_checks(second.result):
+                solved = second
+        self.judge_solution(solved.result)
+        assert solved.recorded
+        self._expected = replace(solved.recorded, recording=False)
+        if assignment.foreign:
+            record_facts(self._expected, solved.result, first.result.seconds)
+        return solved.result
 
     def judge_solution(self, result: SubmissionResult) -> None:
         require_full_marks(self.assignment, result)
@@ -126,25 +142,35 @@ class Grader:
         cleanup.callback(self._threads.shutdown, wait=False, cancel_futures=True)
         self._workers.warm_up()
 
-    def _run_one(self, job: Job, expected: ExpectedValues) -> Graded:
-        with self._seats.taken() as gpu:
-            reply = self._ask(Grade(job, replace(self.kernels, gpu=gpu), expected))
-        if isinstance(reply, Graded):
+    def _run_one(self, job: Job, expected: ExpectedValues) -> GradeReply:
+        """Trouble on our side may have passed by a second try."""
+        reply = self._try(job, expected)
+        had_trouble = any(hold.kind == "machine" for hold in reply.result.holds)
+        if had_trouble or reply.result.status == "grader_error":
+            return self._try(job, expected)
+        return reply
+
+    def _try(self, job: Job, expected: ExpectedValues) -> GradeReply:
+        with self._slots.taken() as gpu:
+            reply = self._ask(GradeRequest(job, replace(self.kernels, gpu=gpu), expected))
+        if isinstance(reply, GradeReply):
             return reply
         student_id = job.submission.student_id
         problem = "The grading process ended without a result."
-        return Graded(
+        return GradeReply(
             SubmissionResult(student_id=student_id, status="grader_error", problem=problem)
         )
 
-    def _ask(self, request: Prepare | Grade) -> Prepared | Graded | None:
+    def _ask(self, request: Prepare | GradeRequest) -> Prepared | GradeReply | None:
         try:
             with contextlib.closing(self._workers.spawn()) as line:
                 line.writer.write(msgspec.json.encode(request) + b"\n")
                 line.writer.flush()
-                reply: Prepared | Graded | Refused = _REPLY.decode(line.reader.readline())
+                reply: Prepared | GradeReply | BrokenAssignment = _REPLY.decode(
+                    line.reader.readline()
+                )
         except (OSError, msgspec.DecodeError, RecursionError):
             return None
-        if isinstance(reply, Refused):
+        if isinstance(reply, BrokenAssignment):
             raise AssignmentError(reply.message)
         return reply

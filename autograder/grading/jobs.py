@@ -22,7 +22,7 @@ class Prepare(Struct, tag=True):
     sandbox: bool
 
 
-class Grade(Struct, tag=True):
+class GradeRequest(Struct, tag=True):
     job: Job
     kernels: KernelSource
     expected: ExpectedValues
@@ -34,10 +34,10 @@ class Prepared(Struct, tag=True):
     gpus: list[str]
 
 
-class Graded(Struct, tag=True):
+class GradeReply(Struct, tag=True):
     result: SubmissionResult
     recorded: ExpectedValues | None = None
 
 
-class Refused(Struct, tag=True):
+class BrokenAssignment(Struct, tag=True):
     message: str

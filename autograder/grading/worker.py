@@ -3,44 +3,45 @@
 import contextlib
 import gc
 import json
+import sys
+import time
 import traceback
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
-from autograder.checks.plugin import Scoring, read_table
-from autograder.checks.session import with_checks
+from autograder.checks.pytest_suite import read_table
+from autograder.checks.suite import Suite
 from autograder.errors import AutograderError
-from autograder.grading.environment import imported_packages
-from autograder.grading.jobs import Grade, Graded, Prepare, Prepared, Refused
-from autograder.grading.points import with_points
+from autograder.grading.jobs import BrokenAssignment, GradeReply, GradeRequest, Prepare, Prepared
+from autograder.grading.loop import open_suite
+from autograder.grading.solution import SolutionFacts
 from autograder.grading.submission import grade_submission
 from autograder.records.results import SubmissionResult
 from autograder.runtime.host.client import compile_output_schema
 from autograder.runtime.host.machine import settle_device, strongest_isolation
 from autograder.runtime.spawning import Channel, SpawnedProcess
 
-_REQUEST = msgspec.json.Decoder(Prepare | Grade)
+_REQUEST = msgspec.json.Decoder(Prepare | GradeRequest)
+_SPARE_SECONDS = 10
 _LARGEST_PRELOADED_TABLE = 20 << 20
 
 
 def main() -> None:
     entry = SpawnedProcess("autograder.grading.worker")
-    scoring = Scoring(msgspec.json.decode(Path(entry.argument).read_bytes(), type=Assignment))
-
-    def serve() -> None:
-        scoring.assignment = with_points(scoring.assignment, scoring.checks.values())
-        if entry.warm:
-            _warm_up(scoring.assignment)
-        entry.serve(lambda line: _reply(line, _answer(scoring, line)))
-
+    assignment = msgspec.json.decode(Path(entry.argument).read_bytes(), type=Assignment)
     try:
-        with_checks(scoring, serve)
+        suite = open_suite(assignment)
     except AutograderError as error:
-        refusal = Refused(str(error))
+        refusal = BrokenAssignment(str(error))
         entry.serve(lambda line: _reply(line, line.reader.readline() and refusal))
+    else:
+        if entry.warm:
+            _warm_up(assignment)
+        entry.serve(lambda line: _reply(line, _answer(suite, line)))
 
 
 def _warm_up(assignment: Assignment) -> None:
@@ -52,25 +53,40 @@ def _warm_up(assignment: Assignment) -> None:
     gc.collect()
 
 
-def _answer(scoring: Scoring, line: Channel) -> Prepared | Graded | Refused:
+def _answer(suite: Suite, line: Channel) -> Prepared | GradeReply | BrokenAssignment:
     if not (text := line.reader.readline()):
         raise EOFError
     request = _REQUEST.decode(text)
     if isinstance(request, Prepare):
         try:
             isolation = strongest_isolation(request.kernels) if request.sandbox else "none"
-            libraries = imported_packages(scoring.assignment)
-            kernels = replace(request.kernels, isolation=isolation, libraries=libraries)
+            kernels = replace(request.kernels, isolation=isolation)
             device, gpus = settle_device(kernels)
         except AutograderError as error:
-            return Refused(str(error))
-        return Prepared(scoring.assignment, replace(kernels, device=device), gpus)
+            return BrokenAssignment(str(error))
+        return Prepared(suite.assignment, replace(kernels, device=device), gpus)
+    _limit_own_computing(suite.assignment, request.expected)
     try:
-        result = grade_submission(scoring, request.job, request.kernels, request.expected)
-    except Exception:
-        student_id, problem = request.job.submission.student_id, traceback.format_exc(limit=-4)
+        result = grade_submission(suite, request.job, request.kernels, request.expected)
+    except Exception as error:
+        problem = traceback.format_exc(limit=-4)
+        if isinstance(error, OSError):
+            problem = f"The grader's machine failed: {error}. Check that TMPDIR's disk has room."
+        student_id = request.job.submission.student_id
         result = SubmissionResult(student_id=student_id, status="grader_error", problem=problem)
-    return Graded(result, request.expected if request.expected.recording else None)
+    return GradeReply(result, request.expected if request.expected.recording else None)
+
+
+def _limit_own_computing(assignment: Assignment, expected: ExpectedValues) -> None:
+    """The loop cannot interrupt a check that is stuck inside a library, but the system can."""
+    if sys.platform != "win32":
+        import resource
+
+        limits = SolutionFacts.of(assignment, expected).with_room(assignment).settings.limits
+        seconds = time.process_time() + 3 * limits.submission_seconds + _SPARE_SECONDS
+        with contextlib.suppress(ValueError, OverflowError):  # a lower limit stands already
+            _, hard = resource.getrlimit(resource.RLIMIT_CPU)
+            resource.setrlimit(resource.RLIMIT_CPU, (int(seconds), hard))
 
 
 def _reply(line: Channel, reply: object) -> None:

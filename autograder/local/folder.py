@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from autograder.assignment.manifest import MANIFEST_FILE, Manifest, find_manifest
 from autograder.errors import AutograderError
 from autograder.platforms.intake.files import CLUTTER_NAMES, is_notebook
-from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
 
 SUBMISSION_ENDING = "-submission.zip"
@@ -23,7 +20,8 @@ def open_work(notebook: str | Path) -> tuple[Manifest, Submission]:
         raise AutograderError(f"{notebook} is not a file. Give the path of your .ipynb notebook.")
     manifest = find_manifest(path.parent)
     root = manifest.assignment.root
-    left_out = {root / name for name in _FROM_THE_BUNDLE | _COLAB | manifest.files.keys()}
+    own = {file.name for file in manifest.assignment.file_table() if file.handed_in}
+    left_out = {root / name for name in _FROM_THE_BUNDLE | _COLAB | (manifest.files.keys() - own)}
     helpers: dict[str, str] = {}
     _find_helpers(path.parent, "", left_out, helpers)
     sizes = {name: Path(file).stat().st_size / 2**20 for name, file in helpers.items()}
@@ -34,15 +32,6 @@ def open_work(notebook: str | Path) -> tuple[Manifest, Submission]:
             f"Move out what the notebook does not need; the largest is {largest}."
         )
     return manifest, Submission(student_id=path.stem, notebook=str(path), helpers=helpers)
-
-
-def with_changed_files(result: SubmissionResult, manifest: Manifest) -> SubmissionResult:
-    told = tuple(
-        f"{name} is not as it was handed out. The grader uses the original, so its results may "
-        "differ from these. Take the file from student.zip again."
-        for name in manifest.changed_files()
-    )
-    return replace(result, adaptations=result.adaptations + told)
 
 
 def _find_helpers(folder: Path, prefix: str, left_out: set[Path], found: dict[str, str]) -> None:

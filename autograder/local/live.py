@@ -11,16 +11,16 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from autograder.assignment.manifest import Manifest, find_manifest
-from autograder.checks.foreign import run_cases
-from autograder.checks.plugin import Scoring
-from autograder.checks.session import run_checks, with_checks
+from autograder.checks.suite import NotebookState
 from autograder.errors import AutograderError
+from autograder.grading.loop import Place, open_suite, run_checks
 from autograder.notebook.code import bound_names
-from autograder.records.results import CheckResult, QuestionResult
+from autograder.records.results import CheckResult, QuestionResult, Trouble
 from autograder.reports.inline import inline_result
 from autograder.runtime import wire
-from autograder.runtime.guest.namespace import Door
-from autograder.runtime.guest.progress import Progress, Reason
+from autograder.runtime.guest.namespace import NamespaceServer
+from autograder.runtime.guest.progress import Progress
+from autograder.runtime.protocol import Reply
 
 
 class _LiveProgress(Progress):
@@ -32,7 +32,7 @@ class _LiveProgress(Progress):
         super().watch(shell)
         shell.events.register("pre_run_cell", self._before_cell)
 
-    def why_stale(self, name: str) -> Reason | None:
+    def why_stale(self, name: str) -> Trouble | None:
         reason = super().why_stale(name)
         return None if reason and name in bound_names(self._running) else reason
 
@@ -61,12 +61,9 @@ def check(question: str) -> None:
 
 
 def run_live(manifest: Manifest, question: str) -> tuple[CheckResult, ...]:
-    if foreign := manifest.assignment.foreign:
-        return run_cases(foreign.tests[question], _LiveNamespace())
-    scoring = Scoring(manifest.assignment)
-    scoring.begin(_LiveNamespace(), manifest.expected)
-    with_checks(scoring, lambda: run_checks(scoring, [question]))
-    return scoring.results_of(question)
+    suite = open_suite(manifest.assignment)
+    found = run_checks(suite, _LiveRun(), [Place(question, end=0)], manifest.expected)
+    return tuple(result for _, result in found)
 
 
 class _Mistake(AutograderError):
@@ -82,22 +79,26 @@ def _manifest() -> Manifest:
         return find_manifest(_start_folder)
 
 
-class _LiveNamespace:
-    """Values still cross the wire, so that checks see what they will see when grading."""
+class _LiveRun:
+    """The student runs the cells. Values still cross the wire, as they will when it is graded."""
 
     def __init__(self) -> None:
         namespace = _shell.user_ns if _shell else vars(sys.modules["__main__"])
-        self._door = Door(namespace, _progress)
+        self._server = NamespaceServer(namespace, _progress)
 
-    def position(self, question: str) -> int:
-        return 0
+    def advance_to(self, place: Place, in_copy: bool) -> None:
+        pass
 
-    def door(self, question: str, hidden: bool) -> "_LiveNamespace":
-        return self
+    def lend_state(self, check: Callable[[NotebookState], CheckResult]) -> CheckResult:
+        return check(NotebookState(self))
 
-    def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> dict[str, Any]:
-        asked, answered = io.BytesIO(b"".join(wire.pack(request, hooks["refer"]))), io.BytesIO()
-        self._door.answer(asked, answered)
+    def finish(self) -> None:
+        pass
+
+    def ask(self, request: list[Any], **hooks: Callable[..., Any]) -> Reply:
+        asked = io.BytesIO(b"".join(wire.pack(request, hooks.pop("refer", wire.refuse))))
+        answered = io.BytesIO()
+        self._server.answer(asked, answered)
         answered.seek(0)
-        reply: dict[str, Any] = wire.receive(answered, hooks["resolve"])
+        reply: Reply = wire.receive(answered, **hooks)
         return reply

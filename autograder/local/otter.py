@@ -18,9 +18,7 @@ class QuestionChecks:
         """Otter knows only pass and fail, so a partial score fails."""
         result = self._results[check]
         if result.status != "passed" and (said := result.feedback):
-            details = {"Expected": said.expected, "Actual": said.actual, "Hint": said.hint}
-            lines = [f"{name}: {text}" for name, text in details.items() if text]
-            raise AssertionError("\n".join([said.summary, *lines, result.staff_detail]).strip())
+            raise AssertionError("\n".join([*said.lines(), result.staff_detail]).strip())
         assert result.status == "passed"
 
     @cached_property

@@ -3,18 +3,15 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from autograder.assignment.manifest import find_manifest
-from autograder.checks.plugin import Scoring
+from autograder.checks.collection import MARK_HELP, read_marks
 from autograder.errors import AutograderError
-from autograder.grading.jobs import Job
-from autograder.grading.submission import grade_submission
-from autograder.grading.warm import warm_kernels
-from autograder.local.folder import open_work
-from autograder.local.notebook import explained
-from autograder.records.results import SubmissionResult
+from autograder.local.notebook import check_questions
+from autograder.records.results import CheckResult, SubmissionResult
 from autograder.reports import wording
 
 
@@ -34,16 +31,15 @@ def pytest_configure(config: pytest.Config) -> None:
 class _CleanRun:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._manifest = config, find_manifest(config.rootpath)
-        self._scoring = Scoring(self._manifest.assignment)
         self._result: SubmissionResult | None = None
-        config.pluginmanager.register(self._scoring)
+        config.addinivalue_line("markers", MARK_HELP)
         # Every check is collected, since a check's points and prerequisites depend on the others.
         self._named = {argument.partition("::")[2] for argument in config.args} - {""}
         config.args = ["checks"] if Path.cwd() == config.rootpath else [f"{config.rootpath}/checks"]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self._scoring.read_checks(items)
+        self._checks = read_marks(items, self._manifest.assignment)
         if self._named:
             items[:] = [i for i in items if self._named & {i.name, i.name.partition("[")[0]}]
 
@@ -51,15 +47,13 @@ class _CleanRun:
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         if session.testsfailed or not session.items or self._config.option.collectonly:
             return None
-        scoring = self._scoring
-        scoring.checks = {item: scoring.checks[item] for item in session.items}
-        with _as_usage_error(), warm_kernels(scoring.assignment) as kernels:
-            _, submission = open_work(self._notebook())
-            job = Job(
-                submission=submission, only=tuple({c.question for c in scoring.checks.values()})
-            )
-            result = grade_submission(scoring, job, kernels, self._manifest.expected)
-            self._result = explained(result, self._manifest, submission)
+        questions = {self._checks[item].question for item in session.items}
+        with _as_usage_error():
+            self._result = check_questions(self._notebook(), tuple(questions))
+        results = {check.id: check for found in self._result.questions for check in found.checks}
+        for item in session.items:
+            if not session.shouldfail:
+                _report(item, results[self._checks[item].id])
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -82,6 +76,16 @@ class _CleanRun:
         if len(found) != 1:
             raise AutograderError(f"There is no {usual.name}. Name yours: pytest --notebook=FILE")
         return found[0]
+
+
+def _report(item: pytest.Item, result: CheckResult) -> None:
+    told = "\n".join([*result.feedback.lines(), result.staff_detail]) if result.feedback else None
+    outcome: Any = result.status if result.status in ("passed", "skipped") else "failed"
+    why: Any = (str(item.path), 0, told) if outcome == "skipped" else told
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    report = pytest.TestReport(item.nodeid, item.location, {}, outcome, why, "call")
+    item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
 
 @contextlib.contextmanager

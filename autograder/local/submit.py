@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.assignment.model import Assignment
 from autograder.errors import AutograderError
-from autograder.grading.foreign.plan import make_foreign_plan
 from autograder.grading.plan import Plan, make_plan
-from autograder.grading.reading import Unreadable, read_notebook
 from autograder.grading.verdicts import judge_written
 from autograder.local.folder import SUBMISSION_ENDING, open_work
 from autograder.notebook.code import find_blanks
+from autograder.notebook.reading import Unreadable, read_notebook
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,10 @@ def submit(notebook: str | Path) -> Packed:
     manifest, submission = open_work(notebook)
     assignment, path = manifest.assignment, Path(submission.notebook)
     try:
-        cells = read_notebook(path)
+        cells = read_notebook(path).cells
     except Unreadable as cause:
         raise AutograderError(str(cause)) from cause
-    if assignment.foreign:
-        still_open = list(_untouched(assignment, make_foreign_plan(assignment, cells, {})))
-    else:
-        still_open = list(_still_open(assignment, make_plan(assignment, cells, {}, 0)))
+    still_open = list(_still_open(make_plan(assignment, cells, submission.helpers)))
     archive = path.with_name(assignment.name + SUBMISSION_ENDING)
     files = {path.with_suffix(".ipynb").name: str(path), **submission.helpers}
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
@@ -42,23 +37,21 @@ def submit(notebook: str | Path) -> Packed:
     return Packed(archive, list(files), still_open)
 
 
-def _still_open(assignment: Assignment, plan: Plan) -> Iterator[str]:
-    for question in assignment.questions:
-        span, heading = plan.spans[question.name], f"Question {question.number}, {question.title}"
-        code = [cell for cell in plan.cells[span.start : span.end] if cell.kind == "code"]
-        labels = dict.fromkeys(blank.label for cell in code for blank in find_blanks(cell.source))
-        if span.start == span.end:
+def _still_open(plan: Plan) -> Iterator[str]:
+    for question in plan.assignment.questions:
+        cells, heading = (
+            plan.cells_of(question.name),
+            f"Question {question.number}, {question.title}",
+        )
+        code = [cell.source for cell in cells if cell.kind == "code"]
+        labels = dict.fromkeys(blank.label for source in code for blank in find_blanks(source))
+        if not cells:
             yield f"{heading}: not found. Copy its cells back from the template."
         elif labels:
             yield f"{heading}: {', '.join(labels)} {'is' if len(labels) == 1 else 'are'} still ?"
         elif question.written and not judge_written(question, plan).answer_cells:
             yield f"{heading}: no answer is written."
-
-
-def _untouched(assignment: Assignment, plan: Plan) -> Iterator[str]:
-    """Otter and nbgrader have no one mark for a blank, so this looks for unchanged answer cells."""
-    unanswered = {(c.template or "").strip() for c in assignment.cells if c.role == "answer"} - {""}
-    for question in assignment.questions:
-        span = plan.spans[question.name]
-        if any(cell.source.strip() in unanswered for cell in plan.cells[span.start : span.end]):
-            yield f"Question {question.number}, {question.title}: an answer cell is unchanged."
+        elif not question.written and plan.has_blank_answer(question.name):
+            yield f"{heading}: an answer cell is unchanged."
+    for name in plan.missing_files:
+        yield f"{name} is missing. It is part of the work to hand in."

@@ -82,6 +82,7 @@ def make_runnable(source: str) -> str:
 
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:%%?time\b[ \t]*(?=\w)|([!%].*))", re.MULTILINE)
 _LOOKS_BOUND = re.compile(r"^(?:(?:def|class)\s+(\w+)|(\w+)\s*=(?!=))", re.MULTILINE)
+_ADDED_BY_OTTER = re.compile(r"<!-- (BEGIN|END) QUESTION -->|^_Points:_ [\d.]+$", re.MULTILINE)
 _LONGEST_PARSED = 200_000  # a tree takes a hundred times the memory of its source
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _OWN_SCOPE = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -94,15 +95,44 @@ class Binding(NamedTuple):
 
 
 def find_bindings(source: str) -> list[Binding]:
-    if len(source) <= _LONGEST_PARSED:
-        plain = _MAGIC_LINE.sub(lambda magic: magic[1] + ("pass" if magic[2] else ""), source)
-        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
-            return list(_walk(ast.parse(make_runnable(plain)), 0))
+    if tree := _parsed(source):
+        return list(_walk(tree, 0))
     return [Binding(found[1] or found[2], 1) for found in _LOOKS_BOUND.finditer(source)]
 
 
 def bound_names(source: str) -> set[str]:
     return {binding.name for binding in find_bindings(source) if not binding.in_place}
+
+
+def added_statements(original: str, edited: str) -> list[str]:
+    """What was added to `original`, less anything that changes or replaces a part of it."""
+    before, after = _parsed(original), _parsed(edited)
+    if not (before and after):
+        return []
+    known = {ast.dump(statement) for statement in before.body}
+    is_whole = known <= {ast.dump(statement) for statement in after.body}
+    own_names = {binding.name for binding in _walk(before, 0)}
+    added = []
+    for statement in after.body:
+        names = {binding.name for binding in _walk(statement, 0)}
+        # A bare call may be an edited form of one that is gone.
+        is_new = names.isdisjoint(own_names) if names else is_whole
+        if is_new and ast.dump(statement) not in known and not isinstance(statement, ast.Pass):
+            added.append(ast.unparse(statement))
+    return added
+
+
+def bare_text(source: str | None) -> str:
+    """What is left to compare once editors, formatters and `otter assign` have had their way."""
+    return "".join(_ADDED_BY_OTTER.sub("", source or "").split())
+
+
+def _parsed(source: str) -> ast.Module | None:
+    if len(source) <= _LONGEST_PARSED:
+        plain = _MAGIC_LINE.sub(lambda magic: magic[1] + ("pass" if magic[2] else ""), source)
+        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+            return ast.parse(make_runnable(plain))
+    return None
 
 
 def _walk(node: ast.AST, line: int) -> Iterator[Binding]:

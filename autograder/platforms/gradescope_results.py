@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from autograder.records.gradescope import GradescopeSettings, Visibility
 from autograder.records.holds import Hold, HoldKind
 from autograder.records.late import LatePolicy
@@ -53,7 +55,9 @@ def mark_not_final(results: Results, message: str, visibility: Visibility = "vis
 
 
 def uses_an_attempt(result: SubmissionResult) -> bool:
-    return not any(hold.kind in _USES_NO_ATTEMPT for hold in result.holds)
+    """A free attempt must not itself say how the hidden checks went."""
+    shown = (hold for hold in result.holds if not _tells_of_hidden_checks(hold, result))
+    return not any(hold.kind in _USES_NO_ATTEMPT for hold in shown)
 
 
 def graded(
@@ -69,6 +73,9 @@ def graded(
 
     Whatever lacks the hidden checks' visibility depends on the public checks alone.
     """
+    counted = uses_an_attempt(result)
+    if not counted and settings.hidden_checks == "visible":
+        settings = replace(settings, hidden_checks="after_published")
     found = {question.name: question for question in result.questions}
     autograded = [(q, found[q.name]) for q in outline.questions if not q.written]
     tests = [test for pair in autograded for test in _tests(*pair, settings)]
@@ -81,7 +88,6 @@ def graded(
         days = f"{days_late} day{'' if days_late == 1 else 's'}"
         lines.append(f"This submission is {days} late, so it loses {share:g}% of its points.")
     score = round(earned - late.penalty(earned, days_late), 4)
-    counted = uses_an_attempt(result)
     results = _results(score, [*lines, *result.adaptations], tests, counted)
     shown = {hold.kind for hold in result.holds if not _tells_of_hidden_checks(hold, result)}
     for kind in sorted({hold.kind for hold in result.holds}):
@@ -114,7 +120,7 @@ def _review_test(message: str, visibility: Visibility = "visible") -> Results:
 
 def _tells_of_hidden_checks(hold: Hold, result: SubmissionResult) -> bool:
     """Whether it can only be about points that were lost on a hidden check."""
-    if hold.kind != "solution_fails":
+    if hold.kind == "other_assignment":
         return False
     concerned = [q for q in result.questions if hold.question in ("", q.name)]
     return all(c.hidden or c.status == "passed" for q in concerned for c in q.checks)
@@ -176,8 +182,7 @@ def _tests(
 def _feedback(check: CheckResult) -> Iterator[str]:
     if feedback := check.feedback:
         yield f"{feedback.summary} {_FOR_STAFF}" if check.status == "error" else feedback.summary
-        details = {"Expected": feedback.expected, "Got": feedback.actual, "Try": feedback.hint}
-        yield from (f"{label}: {text}" for label, text in details.items() if text)
+        yield from feedback.lines()[1:]
 
 
 def _entries(question: Question, found: QuestionResult) -> Iterator[Results]:

@@ -20,6 +20,14 @@ class Feedback(Struct, frozen=True):
     actual: str = ""
     hint: str = ""
 
+    def details(self) -> list[tuple[str, str]]:
+        """What follows the summary, each with its label."""
+        labelled = [("Expected", self.expected), ("Got", self.actual), ("Try", self.hint)]
+        return [(label, text) for label, text in labelled if text]
+
+    def lines(self) -> list[str]:
+        return [self.summary, *(f"{label}: {text}" for label, text in self.details())]
+
 
 class Metric(Struct, frozen=True):
     """A measured value, with where full marks and no marks begin."""
@@ -32,6 +40,30 @@ class Metric(Struct, frozen=True):
     constant: float | None = None  # what the best constant prediction scores on the same rows
 
 
+TroubleKind = Literal[
+    "blank",  # a ? was reached, and `name` is its label
+    "not_found",  # a check asked for a variable or a file that is not there
+    "undefined",  # code used `name`, which nothing had set
+    "no_attribute",  # a check asked an object for the attribute `name`
+    "missing_module",  # code needed the module `name`, which the grader lacks
+    "raised",  # any other error in the student's code
+    "stopped",  # it passed a limit, or crashed
+    "too_large",  # a value could not be sent
+    "no_room",  # the grader's disk is full
+    "check_broke",  # the error is in the check's own code
+    "gave_up",  # grading ended before this point
+]
+
+
+class Trouble(Struct, frozen=True, omit_defaults=True):
+    """Why a cell or a check's request did not end well. Decisions rest on this, never on words."""
+
+    kind: TroubleKind
+    name: str = ""
+    detail: str = ""
+    in_cell: bool = False  # it happened in a cell that the request rests on
+
+
 class CheckResult(Struct, frozen=True, kw_only=True):
     id: str
     title: str
@@ -42,18 +74,26 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     feedback: Feedback | None = None
     staff_detail: str = ""  # never shown to students: it can hold holdout values
     metrics: tuple[Metric, ...] = ()
+    trouble: Trouble | None = None  # also never shown to students
 
 
-class Cell(Struct, kw_only=True):
-    """A cell of the submission as the grader ran it. Nothing in it can be trusted."""
+class Cell(Struct, kw_only=True, omit_defaults=True):
+    """A cell as it was saved, or as the grader ran it. Nothing in a student's can be trusted."""
 
-    number: int  # position in the submitted notebook, from 1
-    kind: Literal["code", "markdown"]
+    number: int  # position in the notebook, from 1
+    kind: str  # "code" or "markdown"; as it was saved, also "raw" or anything else
     source: str
     outputs: list[dict[str, Any]] = []  # nbformat 4 outputs
+    # Only as it was saved:
+    ids: tuple[str, ...] = ()  # Jupyter's and Colab's
+    metadata: dict[str, Any] = {}
+    attachments: dict[str, Any] = {}
+    was_run: bool = False
+    # Only as the grader ran it:
     question: str | None = None
     provided: bool = False  # unchanged from the template
-    problem: str = ""  # why it did not run to its end
+    trouble: Trouble | None = None  # why it did not run to its end
+    problem: str = ""  # the same, in words
 
 
 class QuestionResult(Struct, frozen=True, kw_only=True):

@@ -23,12 +23,12 @@ def after(kernel):
     """Runs cells in a real kernel, and returns the `student` that a check would then get."""
 
     def run(*cells, may_fail=False):
-        kernel.door(30).ask(["begin_question", 0])
+        kernel.namespace(30).ask(["begin_question", 0])
         for source in (IMPORTS, *cells):
             outputs = []
             kernel.run_cell(textwrap.dedent(source), outputs, 60)
             errors = [output for output in outputs if output.output_type == "error"]
             assert may_fail or not errors, errors[0].evalue
-        return Student(lambda: kernel.door(30), lambda label: f"{label} is still ?")
+        return Student(kernel.namespace(30), lambda label: f"{label} is still ?")
 
     return run

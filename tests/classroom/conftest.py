@@ -26,7 +26,7 @@ class Course:
     """An assignment and its grader. The written answer gets 0, unless it ends in "?"."""
 
     def __init__(self, root):
-        self.root, self.notice = root, ""
+        self.root = root
         self.settings = SimpleNamespace(late=LatePolicy())
         self.outline = replace(OUTLINE, template_code=TEMPLATE)
         self.version, self.starts, self.graded, self.failing = "v1", 0, [], set()

@@ -5,17 +5,18 @@ import os
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
 from msgspec.structs import replace
 
+from autograder.grading.loop import Place
 from autograder.grading.plan import make_plan
-from autograder.grading.reading import SubmittedCell
-from autograder.grading.run import NotebookRun
+from autograder.grading.run import Budget, NotebookRun
 from autograder.records.limits import Limits
+from autograder.records.results import Cell
 from autograder.runtime.host import usage
 from autograder.runtime.host.kernel import Kernel
+from autograder.runtime.protocol import GaveUp
 from tests.fairness.grading import grade, grader
 from tests.fairness.misbehaving import CRASH, IF_HIDDEN, SPIN, in_predict
 from tests.fairness.suite import Case, after
@@ -29,8 +30,9 @@ def kernel_with(**limits):
 def running(sources, source=None, **limits):
     assignment = replace(grader().assignment, cell_seconds={}, questions=())
     assignment = replace(assignment, settings=replace(assignment.settings, limits=Limits(**limits)))
-    plan = make_plan(assignment, [SubmittedCell("code", text) for text in sources], {}, 0)
-    with contextlib.closing(NotebookRun(assignment, plan, source or grader().kernels, ())) as run:
+    cells = [Cell(number=n, kind="code", source=text) for n, text in enumerate(sources, 1)]
+    plan, budget = make_plan(assignment, cells, {}), Budget(assignment.settings.limits)
+    with contextlib.closing(NotebookRun(plan, source or grader().kernels, budget)) as run:
         yield run
 
 
@@ -61,24 +63,25 @@ def test_the_cell_that_passes_the_notebooks_limit_is_left_out():
 
 def test_stopped_cells_have_a_budget_together():
     with running([SPIN] * 10, cell_seconds=0.3, submission_seconds=0.6) as run:
-        run.finish()
+        with pytest.raises(GaveUp, match="used up the time"):
+            run.advance_to(Place("last", end=10), in_copy=False)
         assert 1 < len(run.stops) < 5
-        assert "used up the time" in run.plan.interruption
 
 
 def test_a_wait_for_the_processor_is_not_counted():
     """Rivals on its core keep the cell running for longer than it may compute."""
+    waits = "import time\nend = time.monotonic() + 2\nwhile time.monotonic() < end: pass"
     with kernel_with() as kernel, contextlib.ExitStack() as cleanup:
         core, process = [min(os.sched_getaffinity(0))], kernel._process.children()[0]
         os.sched_setaffinity(process.pid, core)
-        for _ in range(2):
+        for _ in range(4):
             rival = cleanup.enter_context(subprocess.Popen([sys.executable, "-S", "-c", SPIN]))
             cleanup.callback(rival.kill)
             os.sched_setaffinity(rival.pid, core)
-        outputs, began = [], time.monotonic()
-        kernel.run_cell(spin(0.3) + "\nprint('done')", outputs, 0.6)
+        outputs = []
+        # It runs for two seconds however the core is shared, and its share is a half at most.
+        kernel.run_cell(f"{waits}\nprint('done')", outputs, 1.5)
         assert outputs[0].text == "done\n"
-        assert time.monotonic() - began > 0.6
 
 
 def test_the_wall_clock_backstop_asks_a_person(monkeypatch):
@@ -86,7 +89,7 @@ def test_the_wall_clock_backstop_asks_a_person(monkeypatch):
     with running(["x = 1", SPIN]) as run:
         run.finish()
         assert run.stops == {}
-        assert "overloaded" in run.plan.interruption
+        assert "overloaded" in run.machine_trouble
 
 
 def test_a_broken_watchdog_stops_the_kernel_and_is_our_failure(monkeypatch):

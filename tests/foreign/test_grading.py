@@ -8,7 +8,7 @@ import pytest
 
 import autograder
 from autograder.assignment.notebooks import solution_draft, template_draft, to_notebook
-from autograder.checks.foreign import same_output
+from autograder.checks.kernel_suite import same_output
 from tests.foreign import courses
 from tests.foreign.courses import SQUARE, edited, grade, graded_test, grader_for, scores
 

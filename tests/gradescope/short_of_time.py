@@ -1,14 +1,11 @@
-"""The runner, with a clock that runs out as soon as the first check is over."""
+"""The runner, with a clock that runs out as soon as the first question is begun."""
 
 import itertools
-import math
-from types import SimpleNamespace
 
-from autograder.gradescope import timed
 from autograder.gradescope.__main__ import main
+from autograder.grading.run import Budget
 
 if __name__ == "__main__":
-    timed.time = SimpleNamespace(
-        monotonic=itertools.chain([0], itertools.repeat(math.inf)).__next__
-    )
+    answers = itertools.chain([True], itertools.repeat(False))
+    Budget.allows_another_question = lambda _: next(answers)
     main()

@@ -163,7 +163,7 @@ def run_with(container, monkeypatch):
         guess = QuestionResult(name="guess", score=0, checks=(check(public, 0), check(hidden, 1)))
         questions = (QuestionResult(name="double", score=0), guess)
         result = SubmissionResult(student_id="", status="graded", questions=questions, holds=holds)
-        monkeypatch.setattr(runner_module, "grade_in_time", lambda *given: given[-1](result, True))
+        monkeypatch.setattr(runner_module, "grade_here", lambda *_: result)
         Runner(container.root).run()
         return container.results()
 
@@ -237,6 +237,18 @@ def test_a_hold_on_a_hidden_check_waits_with_the_hidden_checks(run_with):
     held = run_with(Hold(kind="solution_fails", cause="It fails.", question="guess"), hidden=0)
     assert needs_review(held)
     assert seen_by_student(held) == seen_by_student(run_with())
+
+
+def test_trouble_that_a_notebook_can_cause_gives_no_free_look_at_hidden_checks(container, run_with):
+    container.configure(gradescope={"hidden_checks": "visible"})
+    trouble = Hold(kind="machine", cause="Python was killed.")
+    assert run_with(trouble, hidden=0)["extra_data"]["counted"]
+    free = run_with(trouble, public=0)
+    assert not free["extra_data"]["counted"]
+    assert [t["visibility"] for t in free["tests"] if "score" in t] == [
+        "visible",
+        "after_published",
+    ]
 
 
 def test_a_score_is_not_final_under_a_late_policy_without_the_dates(container, run_with):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import autograder
-from autograder.grading.capacity import Seats, cgroup_jobs
+from autograder.grading.capacity import GpuSlots, cgroup_jobs
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_a_containers_limits_cap_the_jobs(tmp_path, files, allowed):
 
 
 def test_no_gpu_gets_more_than_its_share_of_jobs():
-    seats, busy, most = Seats(jobs=8, gpus=["0", "1"], jobs_per_gpu=2), [], []
+    seats, busy, most = GpuSlots(jobs=8, gpus=["0", "1"], jobs_per_gpu=2), [], []
 
     def job(_):
         with seats.taken() as gpu:

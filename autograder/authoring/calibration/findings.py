@@ -6,7 +6,7 @@ from autograder.assignment.model import Assignment
 from autograder.authoring.answers import Answer
 from autograder.authoring.calibration.bars import Bar
 from autograder.authoring.calibration.trials import SOLUTION, Trial
-from autograder.grading.shortfalls import explain
+from autograder.grading.solution import explain
 from autograder.records.results import QuestionResult, SubmissionResult
 
 

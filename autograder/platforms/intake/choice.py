@@ -3,21 +3,11 @@
 import re
 from collections.abc import Sequence
 
-import msgspec
-
+from autograder.notebook.reading import Unreadable, parse_notebook
 from autograder.platforms.intake.files import BadFile, File, Reader
 
 # A notebook with this share of the template's lines is a copy of this assignment.
 RESEMBLANCE = 0.3
-
-
-class _Cell(msgspec.Struct):
-    cell_type: str = ""
-    source: str | list[str] = ""
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
 
 
 def candidates(notebooks: Sequence[File], reader: Reader, template: Sequence[str]) -> list[File]:
@@ -33,15 +23,14 @@ def candidates(notebooks: Sequence[File], reader: Reader, template: Sequence[str
     seen = set()
     for notebook in notebooks:
         try:
-            content = reader.read(notebook).removeprefix(b"\xef\xbb\xbf")
-            cells = msgspec.json.decode(content, type=_Notebook).cells
-        except (BadFile, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            cells = parse_notebook(reader.read(notebook), notebook.path).cells
+        except (BadFile, Unreadable):
             code[notebook] = None
             continue
-        sources = tuple("".join(cell.source).strip() for cell in cells)
+        sources = tuple(cell.source.strip() for cell in cells)
         if sources not in seen:
             seen.add(sources)
-            code[notebook] = _lines(["".join(c.source) for c in cells if c.cell_type == "code"])
+            code[notebook] = _lines([cell.source for cell in cells if cell.kind == "code"])
     code = {notebook: lines for notebook, lines in code.items() if lines != blank} or code
     alike = [
         n for n, lines in code.items() if lines and len(lines & blank) > RESEMBLANCE * len(blank)

@@ -1,41 +1,52 @@
-"""The kernel's side of the door: answers requests about the student's namespace with values."""
+"""Answers the trusted side's requests about a notebook's variables, with values."""
 
+import ast
 import contextlib
 import itertools
 import os
 import sys
+import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from types import FrameType
 from typing import IO, Any
 
 import numpy as np
 
+from autograder.records.results import Trouble
 from autograder.runtime import wire
-from autograder.runtime.guest.progress import Progress, Reason
+from autograder.runtime.guest import other_tools
+from autograder.runtime.guest.otter import seeding
+from autograder.runtime.guest.progress import Progress
+from autograder.runtime.protocol import reply_with
 
 _LONGEST_LISTING = 100_000
 
 
-class Refused(Exception):
-    def __init__(self, reason: Reason) -> None:
-        self.reason = reason
+class _NoValue(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
 
 
-class Door:
-    """A request is `[operation, *arguments]`; its reply has a `value`, or else an `error`."""
-
+class NamespaceServer:
     def __init__(self, namespace: dict[str, Any], progress: Progress) -> None:
         self._namespace, self._progress = namespace, progress
+        self._folder = Path.cwd()
         self._held: list[Any] = []
         self.operations: dict[str, Callable[..., Any]] = {
             "get": self._get,
-            "attribute": getattr,
+            "attribute": _attribute,
             "item": lambda owner, key: owner[key],
             "length": len,
             "list": lambda owner: list(itertools.islice(owner, _LONGEST_LISTING)),
             "call": _call,
             "apply": self._apply,
             "file": _read_file,
+            "last_trouble": self._last_trouble,
+            "run_test": partial(other_tools.run_test, namespace, progress),
+            "last_cell": partial(other_tools.last_cell, progress),
+            "reseed": seeding.reset,
         }
 
     def answer(self, reader: IO[bytes], writer: IO[bytes]) -> None:
@@ -44,12 +55,12 @@ class Door:
             with _silenced():
                 value = self.operations[operation](*arguments)
             wire.send(writer, {"value": value}, self._hold)
-        except Refused as refusal:
-            wire.send(writer, refusal.reason)
+        except _NoValue as refusal:
+            wire.send(writer, reply_with(refusal.trouble))
         except wire.WireError as error:
-            wire.send(writer, {"error": "too_large", "detail": str(error)})
+            wire.send(writer, reply_with(Trouble("too_large", detail=str(error))))
         except BaseException as error:  # also sys.exit() in a student's function
-            wire.send(writer, self._progress.explain(error, "raised"))
+            wire.send(writer, reply_with(self._progress.explain(error)))
 
     def release_handles(self) -> None:
         self._held.clear()
@@ -60,15 +71,47 @@ class Door:
 
     def _get(self, name: str) -> Any:
         if name not in self._namespace:
-            raise Refused(self._progress.why_missing(name) or {"error": "missing", "detail": ""})
-        if reason := self._progress.why_stale(name):
-            raise Refused(reason)
+            raise _NoValue(self._progress.why_missing(name) or Trouble("not_found", name))
+        if trouble := self._progress.why_stale(name):
+            raise _NoValue(trouble)
         return self._namespace[name]
 
+    def _last_trouble(self) -> None:
+        if trouble := self._progress.last_trouble():
+            raise _NoValue(trouble)
+
     def _apply(self, source: str, name: str, arguments: list[Any], named: dict[str, Any]) -> Any:
+        """An error is the student's only if their code, or an object of theirs, raised it."""
         scope: dict[str, Any] = {"notebook": self._namespace}
-        exec(compile(source, "<check>", "exec"), scope)
-        return scope[name](*arguments, **named)
+        try:
+            exec(compile(source, "<check>", "exec"), scope)
+            return scope[name](*arguments, **named)
+        except AssertionError:
+            raise  # the function's verdict
+        except Exception as error:
+            frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+            if any(map(self._is_students, frames)):
+                raise
+            key = error.args[0] if isinstance(error, KeyError) and error.args else None
+            is_unset = isinstance(key, str) and key not in self._namespace
+            if key and is_unset and f"notebook[{key!r}]" in ast.unparse(ast.parse(source)):
+                missing = Trouble("not_found", key, f"The notebook has no {key}.")
+                raise _NoValue(self._progress.why_missing(key) or missing) from error
+            detail = self._progress.explain(error).detail
+            raise _NoValue(Trouble("check_broke", name, detail)) from error
+
+    def _is_students(self, frame: FrameType) -> bool:
+        file, owner = Path(frame.f_code.co_filename), frame.f_locals.get("self")
+        is_helper = file.is_relative_to(self._folder) and "site-packages" not in file.parts
+        is_method = owner is not None and any(owner is held for held in self._held)
+        return frame.f_globals is self._namespace or is_helper or is_method
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    try:
+        return getattr(owner, name)
+    except AttributeError as error:
+        raise _NoValue(Trouble("no_attribute", name, f"AttributeError: {error}")) from error
 
 
 @contextlib.contextmanager
@@ -111,6 +154,6 @@ def _call(function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
 
 def _read_file(name: str) -> bytes:
     if not Path(name).is_file():
-        raise Refused({"error": "missing", "detail": ""})
+        raise _NoValue(Trouble("not_found"))
     with Path(name).open("rb") as file:
         return file.read(wire.MAX_BLOCK_BYTES + 1)

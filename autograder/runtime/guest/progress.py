@@ -1,12 +1,15 @@
 """Remembers which cells did not finish, to say why a name is missing or holds a stale value."""
 
 import builtins
+import errno
 import math
 import re
 import traceback
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from autograder.notebook.code import (
     BLANK_FUNCTION,
@@ -16,9 +19,8 @@ from autograder.notebook.code import (
     make_runnable,
     reach_blank,
 )
+from autograder.records.results import Trouble
 
-# A reason is what the door sends back in place of a value: {"error": kind, "detail": text}.
-Reason = dict[str, str]
 _LONGEST_DETAIL = 600
 _CELL_FILE = re.compile(r'\AFile ".*ipykernel_\d+.\d+\.py", ')  # as a SyntaxError names its cell
 
@@ -27,7 +29,7 @@ _CELL_FILE = re.compile(r'\AFile ".*ipykernel_\d+.\d+\.py", ')  # as a SyntaxErr
 class _Run:
     source: str
     stopped_at: float = math.inf  # line number
-    reason: Reason | None = None
+    trouble: Trouble | None = None
 
     @cached_property
     def bindings(self) -> list[Binding]:
@@ -37,7 +39,7 @@ class _Run:
         return any(b.name == name and b.line < self.stopped_at for b in self.bindings)
 
     def failed_to_set(self, name: str) -> bool:
-        return self.reason is not None and any(
+        return self.trouble is not None and any(
             b.name == name and b.line >= self.stopped_at and not b.in_place for b in self.bindings
         )
 
@@ -46,6 +48,7 @@ class Progress:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
         self._question_start: int | None = None  # unknown in a student's own Jupyter
+        self.skipped_imports: dict[str, str] = {}  # a name, or "*" -> the module that is lacking
 
     def watch(self, shell: Any) -> None:
         setattr(builtins, BLANK_FUNCTION, reach_blank)
@@ -56,29 +59,56 @@ class Progress:
         self._question_start = len(self._runs)
 
     def note_skipped(self, source: str, cause: str) -> None:
-        self._runs.append(_Run(source, 0, {"error": "unfinished", "detail": cause}))
+        self._runs.append(_Run(source, 0, Trouble("stopped", detail=cause, in_cell=True)))
 
-    def why_missing(self, name: str) -> Reason | None:
-        return next((run.reason for run in reversed(self._runs) if run.failed_to_set(name)), None)
+    def last_trouble(self) -> Trouble | None:
+        return self._runs[-1].trouble if self._runs else None
 
-    def why_stale(self, name: str) -> Reason | None:
-        """The reason, if this question was to give `name` a new value and did not."""
+    def why_missing(self, name: str) -> Trouble | None:
+        for run in reversed(self._runs):
+            if run.failed_to_set(name):
+                return run.trouble
+        if name in self.skipped_imports:
+            return Trouble("missing_module", self.skipped_imports[name], f"{name} is not defined.")
+        return None
+
+    def why_stale(self, name: str) -> Trouble | None:
+        """The trouble, if this question was to give `name` a new value and did not."""
         runs = self._runs[self._question_start or 0 :]
         failures = [i for i, run in enumerate(runs) if run.failed_to_set(name)]
         if not failures:
             return None
         since = failures[-1] if self._question_start is None else 0
-        return None if any(run.did_set(name) for run in runs[since:]) else runs[failures[-1]].reason
+        if any(run.did_set(name) for run in runs[since:]):
+            return None
+        return runs[failures[-1]].trouble
 
-    def explain(self, error: BaseException, kind: str) -> Reason:
+    def explain(self, error: BaseException) -> Trouble:
         """Describe `error`, or the blank or failed cell that led to it."""
         if isinstance(error, UnfilledBlank):
-            return {"error": "blank", "detail": error.label}
-        if isinstance(error, NameError) and (cause := self.why_missing(error.name or "")):
-            return cause
+            return Trouble("blank", error.label)
         detail = "".join(traceback.format_exception_only(error)).strip()
-        detail = _CELL_FILE.sub("In the cell, ", detail)
-        return {"error": kind, "detail": detail[:_LONGEST_DETAIL]}
+        detail = _CELL_FILE.sub("In the cell, ", detail)[:_LONGEST_DETAIL]
+        detail = detail.encode(errors="replace").decode()
+        if isinstance(error, ModuleNotFoundError):
+            return Trouble("missing_module", error.name or "", detail)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return Trouble("no_room", detail=detail)
+        if not isinstance(error, NameError):
+            return Trouble("raised", detail=detail)
+        name = error.name or self._skipped_local(error)
+        cause = self.why_missing(name)
+        if cause and cause.in_cell:
+            return cause
+        if module := self.skipped_imports.get(name) or self.skipped_imports.get("*"):
+            return Trouble("missing_module", module, detail)
+        return Trouble("undefined", name, detail)
+
+    def _skipped_local(self, error: NameError) -> str:
+        """An UnboundLocalError names no variable, so look for one that an import was to set."""
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        unset = {*frame.f_code.co_varnames, *frame.f_code.co_cellvars} - frame.f_locals.keys()
+        return min(unset & self.skipped_imports.keys(), default="")
 
     def _after_cell(self, result: Any) -> None:
         if result is None or result.info is None:
@@ -89,7 +119,7 @@ class Progress:
             lines = [line for frame, line in frames if frame.f_code.co_name == "<module>"]
             skipped_blank_lines = run.source[: -len(run.source.lstrip())].count("\n")
             run.stopped_at = lines[0] + skipped_blank_lines if lines else 0
-            run.reason = self.explain(error, "unfinished")
+            run.trouble = replace(self.explain(error), in_cell=True)
         self._runs.append(run)
 
 

@@ -1,4 +1,4 @@
-"""One running kernel, as the trusted side holds it: its cells, its door and its end."""
+"""One running kernel, as the trusted side holds it: its cells, its namespace and its end."""
 
 import contextlib
 import os
@@ -21,11 +21,12 @@ from autograder.runtime import wire
 from autograder.runtime.host.client import CellRunner
 from autograder.runtime.host.usage import remove_tree
 from autograder.runtime.host.watchdog import Watchdog
-from autograder.runtime.protocol import EXIT_CODE_FILE, Blame, Launch, Stopped
+from autograder.runtime.protocol import EXIT_CODE_FILE, Launch, Stopped
 from autograder.runtime.spawning import CAN_FORK, NVIDIA_DRIVER, Channel, KernelSource
 
 _CHANNELS = ["shell", "iopub", "stdin", "control", "hb"]
 _START_SECONDS = 120
+_LEAST_FREE_BYTES = 1 << 20
 _GARBLED = "broke the connection to the grader"
 
 
@@ -53,20 +54,20 @@ class Kernel:
 
     def examine(self, allowed_seconds: float) -> None:
         """Raises `Stopped` now for what the watchdog or the next request would find later."""
-        echo = self.door(allowed_seconds).ask(["item", "ping", 0]).get("value")
+        echo = self.namespace(allowed_seconds).ask(["item", "ping", 0]).get("value")
         if cause := self._watchdog.excess() if isinstance(echo, str) and echo == "p" else _GARBLED:
             with self.talking(allowed_seconds):
                 raise Stopped(cause)
 
-    def door(self, allowed_seconds: float) -> "KernelDoor":
-        return KernelDoor(self, self._line, allowed_seconds)
+    def namespace(self, allowed_seconds: float) -> "KernelNamespace":
+        return KernelNamespace(self, self._line, allowed_seconds)
 
-    def snapshot(self, allowed_seconds: float) -> "KernelDoor | None":
-        """A door to a fork of the kernel as it is now, or None where fork is unsafe."""
+    def snapshot(self, allowed_seconds: float) -> "KernelNamespace | None":
+        """The namespace of a fork of the kernel as it is now, or None where fork is unsafe."""
         connection = self._line.connection
         if (
             not connection
-            or self.door(allowed_seconds).ask(["can_snapshot"]).get("value") is not True
+            or self.namespace(allowed_seconds).ask(["can_snapshot"]).get("value") is not True
         ):
             return None
         ours, theirs = socket.socketpair()
@@ -78,7 +79,7 @@ class Kernel:
                 raise EOFError
             socket.send_fds(connection, [b"."], [theirs.fileno()])
             taken = wire.receive(self._line.reader) == {"value": None}
-        return KernelDoor(self, line, allowed_seconds) if taken else None
+        return KernelNamespace(self, line, allowed_seconds) if taken else None
 
     @property
     def stopped(self) -> bool:
@@ -87,6 +88,9 @@ class Kernel:
     @property
     def spent_seconds(self) -> float:
         return self._watchdog.spent_seconds
+
+    def disk_is_full(self) -> bool:
+        return shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES
 
     def close(self) -> None:
         self._cleanup.close()
@@ -167,14 +171,14 @@ class Kernel:
         record = self._folder / EXIT_CODE_FILE
         recorded = record.read_text() if record.exists() else ""
         if (code := int(recorded or 0)) < 0:
+            cause = f"crashed Python ({signal.strsignal(-code)})"
             # A machine that is short of memory kills whichever kernel is largest.
-            blame: Blame = "unknown" if code == -signal.SIGKILL else "step"
-            return Stopped(f"crashed Python ({signal.strsignal(-code)})", blame)
+            return Stopped(cause, "killed" if code == -signal.SIGKILL else "step")
         return Stopped("made Python exit", "step" if recorded else "unknown")
 
 
 @dataclass
-class KernelDoor:
+class KernelNamespace:
     kernel: Kernel
     line: Channel
     allowed_seconds: float

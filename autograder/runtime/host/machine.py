@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from autograder.errors import AutograderError
 from autograder.records.limits import Limits
 from autograder.runtime.host.kernel import Kernel, StartError
-from autograder.runtime.protocol import Isolation, Stopped
+from autograder.runtime.protocol import Isolation, Stopped, trouble_in
 from autograder.runtime.spawning import CAN_FORK, NVIDIA_DRIVER, KernelSource
 
 _STRONGEST_FIRST: list[Isolation] = ["namespaces", "landlock", "user"]
@@ -73,10 +73,12 @@ def _probe(source: KernelSource, device: str) -> tuple[int, str]:
     request = ["apply", definition, "try_device", [device], {}]
     with contextlib.closing(Kernel(source, {}, Limits(memory_mb=16_384))) as kernel:
         try:
-            reply = kernel.door(_PROBE_SECONDS).ask(request)
+            reply = kernel.namespace(_PROBE_SECONDS).ask(request)
         except Stopped as stop:
             return 0, f"trying it {stop}"
-    return reply.get("value", 0), reply.get("detail", "")
+    if trouble := trouble_in(reply):
+        return 0, trouble.detail
+    return reply["value"], ""
 
 
 def _gpu_ids(count: int) -> list[str]:

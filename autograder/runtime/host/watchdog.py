@@ -49,7 +49,7 @@ class Watchdog:
         self._cpu_reading = self._cpu_in_cells = 0.0
         self._provided = usage.disk_use([box], most_files=10**9)
         self.user: int | None = None  # set if the kernel runs as a user of its own
-        self.spent_seconds = 0.0  # computing or waiting, in all steps
+        self.spent_seconds = 0.0  # computing, or waiting in a step
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     @contextlib.contextmanager
@@ -113,11 +113,12 @@ class Watchdog:
 
     def _overtime(self, processes: list[psutil.Process], use: usage.ProcessUse) -> Stopped | None:
         computed, self._cpu_reading = max(0, use.cpu_seconds - self._cpu_reading), use.cpu_seconds
+        self.spent_seconds += computed
         if (step := self._step) is None:
             return None
         at_work = computed or usage.any_thread_at_work(processes)
         idle = 0 if at_work else _TICK_SECONDS
-        self.spent_seconds += computed + idle
+        self.spent_seconds += idle
         self._cpu_in_cells += computed if step.is_cell else 0
         if step.ticks:  # what the first tick measures began before this step
             step.cpu_seconds += computed

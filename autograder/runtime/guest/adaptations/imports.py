@@ -12,9 +12,12 @@ from autograder.runtime.guest.adaptations.notes import note
 _GUARD = "__import_guard__"
 
 
-def install(shell: Any, paths: PathRedirector) -> None:
+def install(shell: Any, paths: PathRedirector, skipped: dict[str, str]) -> None:
+    """`skipped` is told each name that an import did not set, with the module that is lacking."""
+
     class Guard:
-        def __init__(self, needs_colab: bool) -> None:
+        def __init__(self, needs_colab: bool, *names: str) -> None:
+            self._names = names
             if needs_colab:
                 stand_in_for_colab(paths)
 
@@ -25,6 +28,7 @@ def install(shell: Any, paths: PathRedirector) -> None:
             if not isinstance(error, ModuleNotFoundError):
                 return False
             note("import", error.name)
+            skipped.update(dict.fromkeys(self._names, str(error.name)))
             print(f"{error}. This import was skipped.", file=sys.stderr)
             return True
 
@@ -48,5 +52,7 @@ class _GuardImports:
         if package == "__future__.":
             return statement
         needs_colab = any(f"{package}{a.name}".startswith("google.colab") for a in statement.names)
-        guard = ast.Call(ast.Name(_GUARD, ast.Load()), [ast.Constant(needs_colab)], [])
+        names = [alias.asname or alias.name.partition(".")[0] for alias in statement.names]
+        arguments: list[ast.expr] = [ast.Constant(needs_colab), *map(ast.Constant, names)]
+        guard = ast.Call(ast.Name(_GUARD, ast.Load()), arguments, [])
         return ast.copy_location(ast.With([ast.withitem(guard)], [statement]), statement)

@@ -12,50 +12,45 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 from IPython.core.getipython import get_ipython
 from IPython.utils.capture import capture_output
 
-from autograder.runtime.guest.otter import seeding
+from autograder.runtime.guest.progress import Progress
+from autograder.runtime.protocol import TestOutcome
 
 _FILE = "<test>"
 _LONGEST_OUTPUT = 1_000_000
-# What happened: "printed" and "stderr" text, "error" with its "line", "missing" names, and the
-# cell's last value if it is a "number".
-Seen = dict[str, Any]
+_LONGEST_ERROR = 2000
 
 
-def run_case(style: str, code: str) -> Seen:
-    shell = get_ipython()
-    namespace = shell.user_ns if shell else vars(sys.modules["__main__"])
-    seen: Seen = {}
-    with _captured(seen):
+def run_test(namespace: dict[str, Any], progress: Progress, style: str, code: str) -> Any:
+    outcome = TestOutcome()
+    with _captured(outcome):
         try:
-            {"echo": _echo, "function": _call, "cell": _run_cell}[style](namespace, code, seen)
+            {"echo": _echo, "function": _call, "cell": _run_cell}[style](namespace, code, outcome)
         except BaseException as error:  # also sys.exit() in a student's function
             frames = traceback.walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if frame.f_code.co_filename == _FILE]
-            seen |= {"error": _describe(error), "line": lines[-1] if lines else 0}
-    return seen
+            _note_error(outcome, error, lines[-1] if lines else 0, progress)
+    return msgspec.to_builtins(outcome)
 
 
-def reseed() -> Seen:
-    seeding.reset()
-    return {}
-
-
-def last_cell() -> Seen:
+def last_cell(progress: Progress) -> Any:
     """How the cell that ran last ended, whatever the notebook did to the display of errors."""
     shell: Any = get_ipython()
-    result = shell.last_execution_result
+    result, outcome = shell.last_execution_result, TestOutcome()
     if (error := result.error_before_exec or result.error_in_exec) is not None:
         frames = traceback.walk_tb(error.__traceback__)
         lines = (line for frame, line in frames if frame.f_code.co_name == "<module>")
-        return {"error": _describe(error), "line": next(lines, 0)}
-    return _number(result.result)
+        _note_error(outcome, error, next(lines, 0), progress)
+    else:
+        _note_value(outcome, result.result)
+    return msgspec.to_builtins(outcome)
 
 
-def _echo(namespace: dict[str, Any], code: str, seen: Seen) -> None:
+def _echo(namespace: dict[str, Any], code: str, outcome: TestOutcome) -> None:
     scope, hook, last = dict(namespace), sys.displayhook, vars(builtins).get("_")
     sys.displayhook = sys.__displayhook__
     try:
@@ -66,17 +61,17 @@ def _echo(namespace: dict[str, Any], code: str, seen: Seen) -> None:
         vars(builtins)["_"] = last
 
 
-def _call(namespace: dict[str, Any], code: str, seen: Seen) -> None:
+def _call(namespace: dict[str, Any], code: str, outcome: TestOutcome) -> None:
     definition: Any = ast.parse(code).body[0]
     scope: dict[str, Any] = {}
     exec(compile(code, _FILE, "exec"), scope)
     test, known = scope[definition.name], namespace | {"env": namespace}
     wanted = inspect.signature(test).parameters
-    seen["missing"] = [name for name in wanted if name not in known]
+    outcome.undefined = [name for name in wanted if name not in known]
     test(**{name: known.get(name) for name in wanted})
 
 
-def _run_cell(namespace: dict[str, Any], code: str, seen: Seen) -> None:
+def _run_cell(namespace: dict[str, Any], code: str, outcome: TestOutcome) -> None:
     shell: Any = get_ipython()
     code = shell.transform_cell(code) if shell else code
     tree = ast.parse(code)
@@ -85,18 +80,24 @@ def _run_cell(namespace: dict[str, Any], code: str, seen: Seen) -> None:
     if isinstance(last, ast.Expr):
         value = eval(compile(ast.Expression(last.value), _FILE, "eval"), namespace)
         if not re.search(r";\s*(#.*\s*)*\Z", code):
-            seen |= _number(value)
+            _note_value(outcome, value)
 
 
-def _number(value: Any) -> Seen:
+def _note_value(outcome: TestOutcome, value: Any) -> None:
     from_numpy = isinstance(value, np.integer | np.floating)
     if (from_numpy or type(value) in (int, float)) and abs(value) < 1e300:
-        return {"number": float(value), "from_numpy": from_numpy}
-    return {}
+        outcome.number, outcome.from_numpy = float(value), from_numpy
 
 
-def _describe(error: BaseException) -> str:
-    return "".join(traceback.format_exception_only(error)).strip()[:2000]
+def _note_error(outcome: TestOutcome, error: BaseException, line: int, progress: Progress) -> None:
+    outcome.error = "".join(traceback.format_exception_only(error)).strip()[:_LONGEST_ERROR]
+    outcome.line, outcome.is_assertion = line, isinstance(error, AssertionError)
+    if isinstance(error, NameError) and error.name:
+        outcome.undefined = [error.name]
+    causes = filter(None, map(progress.why_missing, outcome.undefined))
+    outcome.trouble = next(causes, None)
+    if not (outcome.trouble or outcome.is_assertion):
+        outcome.trouble = progress.explain(error)
 
 
 class _Capped(io.StringIO):
@@ -105,7 +106,7 @@ class _Capped(io.StringIO):
 
 
 @contextlib.contextmanager
-def _captured(seen: Seen) -> Iterator[None]:
+def _captured(outcome: TestOutcome) -> Iterator[None]:
     printed, complained = _Capped(), _Capped()
     with (
         capture_output(stdout=False, stderr=False, display=True),
@@ -117,4 +118,4 @@ def _captured(seen: Seen) -> Iterator[None]:
         yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")  # or the next cell would show the test's figures
-    seen |= {"printed": printed.getvalue(), "stderr": complained.getvalue()}
+    outcome.printed, outcome.stderr = printed.getvalue(), complained.getvalue()
