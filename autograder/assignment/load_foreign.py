@@ -49,7 +49,7 @@ def load_foreign(path: Path) -> Assignment:
         settings=settings,
         questions=tuple(read.questions),
         cells=tuple(read.cells),
-        foreign=read.foreign(),
+        other_tool=read.other_tool(),
     )
 
 

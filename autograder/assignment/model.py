@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import replace
 
-from autograder.assignment.foreign import Foreign
+from autograder.assignment.other_tool import OtherTool
 from autograder.assignment.settings import Settings
 from autograder.notebook.code import find_blanks
 from autograder.records.gradescope import GradescopeSettings
@@ -56,7 +56,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     questions: tuple[Question, ...]  # points of autograded ones are known once checks are collected
     cells: tuple[MasterCell, ...]
     cell_seconds: dict[str, float] = {}  # questions that raise the limit
-    foreign: Foreign | UnsetType = UNSET  # set for an Otter or nbgrader course
+    # Set for an Otter or nbgrader course.
+    other_tool: OtherTool | UnsetType = field(default=UNSET, name="foreign")
 
     @property
     def root(self) -> Path:
@@ -65,7 +66,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     @property
     def check_files(self) -> list[Path]:
         paths = [self.root / PUBLIC_CHECKS, self.root / HIDDEN_CHECKS]
-        return [path for path in paths if path.exists() and not self.foreign]
+        return [path for path in paths if path.exists() and not self.other_tool]
 
     @property
     def outline(self) -> Outline:
@@ -82,7 +83,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     def files(self, folder: str) -> dict[str, str]:
         """The files below a folder of the assignment: path from its root -> absolute path."""
-        if self.foreign:
+        if self.other_tool:
             return {}  # such a course gives no folder a meaning
         found = {p.relative_to(self.root): p for p in sorted((self.root / folder).rglob("*"))}
         return {
@@ -92,8 +93,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
         }
 
     def file_table(self) -> list[AssignmentFile]:
-        if self.foreign:
-            given, own = self.foreign.files, self.foreign.students_own
+        if self.other_tool:
+            given, own = self.other_tool.files, self.other_tool.students_own
             return [
                 AssignmentFile(
                     name=name,
@@ -101,7 +102,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
                     beside_notebook=name not in own,
                     handed_in=name in own,
                 )
-                for name in dict.fromkeys([*given, *self.foreign.grader_files, *own])
+                for name in dict.fromkeys([*given, *self.other_tool.grader_files, *own])
             ]
         data, holdout, checks = map(self.files, ["data", "holdout", "checks"])
         return [
@@ -130,7 +131,11 @@ class Assignment(Struct, frozen=True, kw_only=True):
         return self.located()
 
     def without_hidden_tests(self) -> "Assignment":
-        return replace(self, foreign=self.foreign.without_hidden_tests()) if self.foreign else self
+        return (
+            replace(self, other_tool=self.other_tool.without_hidden_tests())
+            if self.other_tool
+            else self
+        )
 
     def name_blank(self, label: str, question: str | None) -> str:
         """Say that a blank is unfilled. `label` comes from the kernel: only ours are repeated."""
@@ -164,8 +169,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
         settings = replace(
             self.settings, late=LatePolicy(), gradescope=GradescopeSettings(), student_zip_url=""
         )
-        foreign = self.foreign and replace(self.foreign, notices=())
-        timeless = replace(self, folder="", cells=cells, settings=settings, foreign=foreign)
+        tool = self.other_tool and replace(self.other_tool, notices=())
+        timeless = replace(self, folder="", cells=cells, settings=settings, other_tool=tool)
         return hashlib.sha256(msgspec.json.encode([timeless, self.checksums()])).hexdigest()
 
 

@@ -82,7 +82,7 @@ def build(
         for_students = student_zip(loaded, received)
         handed_out = files_in(for_students) | dict(others_among_templates(loaded, received))
         require_no_leak(loaded, handed_out)
-        if loaded.foreign:
+        if loaded.other_tool:
             for line in chain(findings(grader, solved), leak_findings(loaded, received)):
                 report(line)
         else:
@@ -92,7 +92,7 @@ def build(
             report("Students receive no solution, hidden check, holdout row or saved output.")
         for line in _remarks_on_files(loaded, handed_out):
             report(line)
-        if not loaded.foreign:
+        if not loaded.other_tool:
             prove(grader, answers, report)
 
     folder, notebook = Path(out) / loaded.name, f"{loaded.name}.ipynb"
@@ -101,7 +101,7 @@ def build(
     samples = {name: to_notebook(draft) for name, (_, draft) in answers.items()}
     samples |= {"solution": solution, "template": received[notebook]}
     files: dict[Path, bytes] = {}
-    if not loaded.foreign:  # another tool's folder is left as it is
+    if not loaded.other_tool:  # another tool's folder is left as it is
         # First, so that no student.zip ever exists whose rows are not remembered.
         files |= files_to_remember_cuts(loaded.root, loaded.settings)
         files |= course_copies(loaded, received, solution, read_expected(loaded) is None)

@@ -46,7 +46,7 @@ def others_among_templates(
 
 
 def _folders(assignment: Assignment) -> list[Path]:
-    if assignment.foreign or assignment.root.parent.name != "assignments":
+    if assignment.other_tool or assignment.root.parent.name != "assignments":
         return []
     course = assignment.root.parent.parent
     return [course / kind / assignment.name for kind in ("solutions", "student_templates")]

@@ -22,9 +22,9 @@ _MARKER_LEFT = re.compile(
 
 def findings(grader: Grader, solved: SubmissionResult) -> Iterator[str]:
     assignment = grader.assignment
-    assert assignment.foreign
-    yield f"Read as a course for {assignment.foreign.tool}."
-    yield from assignment.foreign.notices
+    assert assignment.other_tool
+    yield f"Read as a course for {assignment.other_tool.name}."
+    yield from assignment.other_tool.notices
     possible = assignment.outline.auto_max
     lost = [q for q in solved.questions if any(check.status != "passed" for check in q.checks)]
     if lost:

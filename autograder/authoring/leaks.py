@@ -61,12 +61,12 @@ def in_unread_formats(files: Mapping[str, bytes]) -> list[str]:
 
 def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
     secrets = _secrets(assignment)
-    if assignment.foreign:
+    if assignment.other_tool:
         # What the notebook itself repeats, the course's own tool gives students too. That is
         # reported, and does not stop the build.
         shown = _squeeze(text_of(MANIFEST_FILE, files.get(MANIFEST_FILE, b"")))
         secrets = [secret for secret in secrets if _squeeze(secret.text) not in shown]
-    shortest = _SHORTEST_IN_SUPPORT_FILE if assignment.foreign else _SHORTEST_SECRET
+    shortest = _SHORTEST_IN_SUPPORT_FILE if assignment.other_tool else _SHORTEST_SECRET
     delimiters = nbgrader_delimiters(assignment)
     made_from_cells = {f"{assignment.name}.ipynb", MANIFEST_FILE}
     everything = dict(_everything_in(files))
@@ -126,7 +126,7 @@ def _require_no_outputs(name: str, content: bytes) -> None:
 
 
 def _tool(assignment: Assignment) -> str:
-    return assignment.foreign.tool if assignment.foreign else ""
+    return assignment.other_tool.name if assignment.other_tool else ""
 
 
 def _secrets(assignment: Assignment) -> list[_Secret]:
@@ -145,8 +145,8 @@ def _solutions(assignment: Assignment) -> Iterator[_Secret]:
 
 
 def _hidden_tests(assignment: Assignment) -> Iterator[_Secret]:
-    if assignment.foreign:
-        for question, cases in assignment.foreign.tests.items():
+    if assignment.other_tool:
+        for question, cases in assignment.other_tool.tests.items():
             for case in cases:
                 if case.hidden:
                     yield _Secret(f"A hidden test of {question}", case.code)

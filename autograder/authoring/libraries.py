@@ -34,8 +34,8 @@ def libraries(assignment: Assignment, *, for_students: bool) -> list[str]:
     """Names of distributions. Students are not told of what only hidden checks import."""
     assignment = assignment.without_hidden_tests() if for_students else assignment
     code = [c.solution or c.template or "" for c in assignment.cells if c.kind == "code"]
-    if assignment.foreign:
-        code += [case.code for cases in assignment.foreign.tests.values() for case in cases]
+    if assignment.other_tool:
+        code += [case.code for cases in assignment.other_tool.tests.values() for case in cases]
     sources = [
         Path(path)
         for name, path in assignment.grading_files.items()

@@ -20,7 +20,7 @@ _UNFINISHED = re.compile(
 
 def starters(assignment: Assignment) -> dict[str, bytes | None]:
     """For each such file among those that the course releases. None where it looks solved."""
-    own = assignment.foreign.students_own if assignment.foreign else ()
+    own = assignment.other_tool.students_own if assignment.other_tool else ()
     names = {Path(name).as_posix() for name in own}
     released = assignment.provided_files.items()
     return {name: _starter(assignment, Path(path)) for name, path in released if name in names}
@@ -52,6 +52,6 @@ def _starter(assignment: Assignment, path: Path) -> bytes | None:
 
 
 def _nbgrader_config(assignment: Assignment) -> Config | None:
-    if assignment.foreign and assignment.foreign.tool == "nbgrader":
+    if assignment.other_tool and assignment.other_tool.name == "nbgrader":
         return Config(assignment.root / f"{assignment.name}.ipynb")
     return None

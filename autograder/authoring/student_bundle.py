@@ -29,9 +29,9 @@ def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str,
         _require_standing_alone(Path(path))
     # Students change their own files and hand them in, so the manifest does not list those.
     own = starters(assignment)
-    if assignment.foreign:
-        files = tuple(name for name in assignment.foreign.files if name not in own)
-        assignment = replace(assignment, foreign=replace(assignment.foreign, files=files))
+    if assignment.other_tool:
+        files = tuple(name for name in assignment.other_tool.files if name not in own)
+        assignment = replace(assignment, other_tool=replace(assignment.other_tool, files=files))
     given = {n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()}
     return {
         f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
@@ -49,7 +49,7 @@ def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
         "README.md",
         name=assignment.name,
         title=assignment.settings.title,
-        tool=assignment.foreign.tool if assignment.foreign else None,
+        tool=assignment.other_tool.name if assignment.other_tool else None,
         downloads=bool(assignment.settings.student_zip_url),
         seconds=f"{assignment.settings.limits.cell_seconds:g}",
         hidden=hidden_notice(sum(question.hidden_points for question in assignment.questions)),

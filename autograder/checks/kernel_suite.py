@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from autograder.assignment.expected import ExpectedValues
-from autograder.assignment.foreign import Case
 from autograder.assignment.model import Assignment
+from autograder.assignment.other_tool import Case
 from autograder.checks.failure import STOPPED_HINT, shorten
 from autograder.checks.suite import Check, NotebookState
 from autograder.records.results import CheckResult, CheckStatus, Feedback, Trouble
@@ -24,8 +24,8 @@ _WARNING = re.compile(r"^.*: \w*Warning: .*\n(?:[ \t].*\n)*", re.MULTILINE)
 
 class KernelSuite:
     def __init__(self, assignment: Assignment) -> None:
-        assert assignment.foreign
-        self.assignment, self._tool = assignment, assignment.foreign
+        assert assignment.other_tool
+        self.assignment, self._tool = assignment, assignment.other_tool
         self.checks = {
             question.name: [
                 Check(

@@ -145,7 +145,7 @@ class Runner:
         notices = list(self._notices)
         if self._attempt:
             notices.append(self._attempt if counted else "This uses up none of your attempts.")
-        rescale = assignment.foreign.reported_score if assignment.foreign else None
+        rescale = assignment.other_tool.reported_score if assignment.other_tool else None
         settings = self._settings.gradescope
         results = gradescope_results.graded(
             assignment.outline, result, settings, late, days_late, notices, rescale

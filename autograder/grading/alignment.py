@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from autograder.assignment.foreign import Foreign
 from autograder.assignment.model import Assignment, MasterCell
+from autograder.assignment.other_tool import OtherTool
 from autograder.assignment.otter import PLACEHOLDER
 from autograder.grading.layout import OURS, Layout, Span
 from autograder.notebook.code import bare_text
@@ -26,17 +26,17 @@ _OTTER_START = (
 
 
 def find_questions(assignment: Assignment, cells: list[Cell]) -> Layout:
-    assert assignment.foreign
-    return _Aligned(assignment, assignment.foreign, cells).layout
+    assert assignment.other_tool
+    return _Aligned(assignment, assignment.other_tool, cells).layout
 
 
 class _Aligned:
-    def __init__(self, assignment: Assignment, tool: Foreign, cells: list[Cell]) -> None:
+    def __init__(self, assignment: Assignment, tool: OtherTool, cells: list[Cell]) -> None:
         self._questions, self._tool, self._cells = assignment.questions, tool, cells
         self._template = [cell for cell in assignment.cells if cell.template is not None]
         self._found = _align(self._template, cells)
         self.layout = Layout(cells)
-        if tool.tool == "Otter":
+        if tool.name == "Otter":
             self._insert(0, _OTTER_START.format(seed=tool.seed, variable=tool.seed_variable))
             self._mark_otters_cells()
             self._find_otter_spans()

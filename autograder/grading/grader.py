@@ -105,9 +105,9 @@ class Grader:
         job = Job(submission=replace(solution, helpers=solved_files))
         first = solved = self._run_one(job, start_recording(assignment))
         if (
-            assignment.foreign
+            assignment.other_tool
             and failing_checks(first.result)
-            and assignment.foreign.has_hidden_tests
+            and assignment.other_tool.has_hidden_tests
         ):
             in_sequence = replace(start_recording(assignment), hidden={"in_sequence": True})
             second = self._run_one(job, in_sequence)
@@ -116,7 +116,7 @@ class Grader:
         self.judge_solution(solved.result)
         assert solved.recorded
         self._expected = replace(solved.recorded, recording=False)
-        if assignment.foreign:
+        if assignment.other_tool:
             record_facts(self._expected, solved.result, first.result.seconds)
         return solved.result
 

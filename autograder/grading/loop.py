@@ -38,7 +38,7 @@ class Run(Protocol):
 
 
 def open_suite(assignment: Assignment) -> Suite:
-    return KernelSuite(assignment) if assignment.foreign else PytestSuite(assignment)
+    return KernelSuite(assignment) if assignment.other_tool else PytestSuite(assignment)
 
 
 def run_checks(

@@ -62,7 +62,7 @@ def make_plan(
     swapped: Mapping[str, str] | None = None,
 ) -> Plan:
     """`swapped` gives other code to run for some of the template's cells, by their ids."""
-    finder = alignment if assignment.foreign else headings
+    finder = alignment if assignment.other_tool else headings
     layout = finder.find_questions(assignment, [replace(cell) for cell in saved])
     texts = {"", *(bare_text(cell.template) for cell in assignment.cells)}
     cells = [_to_run(cell, texts) for cell in layout.cells]
@@ -74,7 +74,7 @@ def make_plan(
     blanks = {bare_text(c.template) for c in assignment.cells if c.role == "answer"} - {""}
     unchanged = {index for index, cell in enumerate(cells) if bare_text(cell.source) in blanks}
     table = assignment.file_table()
-    if seed is None and not assignment.foreign:
+    if seed is None and not assignment.other_tool:
         seed = assignment.settings.seed
     plan = Plan(
         assignment=assignment,
@@ -119,7 +119,7 @@ def _restore(locked: MasterCell, cell: Cell, plan: Plan) -> None:
     """The original runs. What the student added to it, such as an import, runs after it."""
     original = locked.template or ""
     was_changed = cell.kind != locked.kind or bare_text(cell.source) != bare_text(original)
-    tests = plan.assignment.foreign.tests if plan.assignment.foreign else {}
+    tests = plan.assignment.other_tool.tests if plan.assignment.other_tool else {}
     takes_additions = was_changed and locked.kind == "code" and locked.question not in tests
     added = added_statements(original, cell.source) if takes_additions else []
     cell.kind, cell.source, cell.provided = locked.kind, "\n".join([original, *added]), not added

@@ -26,14 +26,14 @@ class SolutionFacts(Struct):
 
     @classmethod
     def of(cls, assignment: Assignment, expected: ExpectedValues) -> "SolutionFacts":
-        if not assignment.foreign:
+        if not assignment.other_tool:
             return cls()
         facts = msgspec.convert(expected.public | expected.hidden, cls)
         return replace(facts, cell_seconds=_SOLUTION_SECONDS) if expected.recording else facts
 
     def with_room(self, assignment: Assignment) -> Assignment:
         """A slow solution raises our limits, unless the course has lowered them."""
-        if not assignment.foreign:
+        if not assignment.other_tool:
             return assignment
         limits = assignment.settings.limits
         seconds = self.cell_seconds if limits.cell_seconds >= Limits().cell_seconds else 0
@@ -60,7 +60,7 @@ def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None
     machine_trouble = [hold.cause for hold in result.holds if hold.kind == "machine"]
     if problem := result.problem or " ".join(machine_trouble):
         raise AssignmentError(f"The solution could not be graded: {problem}")
-    if assignment.foreign:
+    if assignment.other_tool:
         return  # its own tool would grade with these tests all the same
     solved = [cell for cell in assignment.cells if cell.solution is not None]
     for cell in result.cells:

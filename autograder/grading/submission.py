@@ -72,9 +72,9 @@ def grade_submission(
 
     run = check(plan, {place: place for place in found})
     machine_trouble = run.machine_trouble
-    if solution.in_sequence and assignment.foreign:
+    if solution.in_sequence and assignment.other_tool:
         # As the course's own tool runs it, with hidden tests in place. None of it is shown.
-        swapped = assignment.foreign.full_cells
+        swapped = assignment.other_tool.full_cells
         whole = make_plan(assignment, saved, submission.helpers, job.seed, swapped)
         whole.runs_to_the_end = False
         second = check(whole, {place._replace(copy_at=None): place for place in found})

@@ -43,7 +43,7 @@ def judge_autograded(
 
 def judge_written(question: Question, plan: Plan) -> QuestionResult:
     answer, doubt = _answer_in_place(question, plan), plan.spans[question.name].doubt
-    tool = plan.assignment.foreign
+    tool = plan.assignment.other_tool
     if not answer and tool and question.name in tool.tasks:  # it is marked whatever the cells hold
         answer = [cell for cell in plan.cells_of(question.name) if cell.number != OURS]
         doubt = doubt or AWAITS_MARKING

@@ -242,7 +242,7 @@ def test_any_spelling_of_a_marker_in_text(tmp_path_factory, reader, form, words,
 )
 def test_a_near_miss_hides_an_otter_test(test, tmp_path):
     cells = question("name: q1", code("x = 1  # SOLUTION"), code(test, "31416"))
-    (case,) = load_assignment(write(tmp_path / "hw.ipynb", cells)).foreign.tests["q1"]
+    (case,) = load_assignment(write(tmp_path / "hw.ipynb", cells)).other_tool.tests["q1"]
     assert case.hidden
 
 

@@ -51,16 +51,16 @@ def test_otter_points(total, stated, shares, tmp_path):
     cases = [code("x" if p is None else configured(f"points: {p}", "x"), "1") for p in stated]
     cells = question(f"name: q1\npoints: {total}", code("x = 1  # SOLUTION"), *cases)
     assignment = load_assignment(write(tmp_path / "hw.ipynb", cells))
-    assert [case.points for case in assignment.foreign.tests["q1"]] == shares
+    assert [case.points for case in assignment.other_tool.tests["q1"]] == shares
     assert assignment.outline.auto_max == sum(shares)
 
 
 def test_otter_total_on_gradescope(tmp_path):
     config = raw("# ASSIGNMENT CONFIG\ngenerate:\n  points_possible: 100")
-    scaled = load_assignment(write(tmp_path / "hw.ipynb", [config, *ONE])).foreign
+    scaled = load_assignment(write(tmp_path / "hw.ipynb", [config, *ONE])).other_tool
     assert scaled.reported_score(1, 4) == 25
     config["source"] += "\n  score_threshold: 0.5"
-    cut = load_assignment(write(tmp_path / "hw.ipynb", [config, *ONE])).foreign
+    cut = load_assignment(write(tmp_path / "hw.ipynb", [config, *ONE])).other_tool
     assert [cut.reported_score(earned, 4) for earned in (1, 2)] == [0, 100]
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from autograder.assignment.foreign import Case, Foreign
 from autograder.assignment.foreign_cells import Collected
 from autograder.assignment.master import as_markdown
 from autograder.assignment.nbgrader.config import Config
 from autograder.assignment.nbgrader.regions import Cut, cut_regions
+from autograder.assignment.other_tool import Case, OtherTool
 from autograder.assignment.settings import convert
 from autograder.assignment.source import Source, SourceCell, read_source
 from autograder.assignment.support import files_below, is_copy_of
@@ -51,7 +51,7 @@ class NbgraderSource(Collected):
                 self._place = f"{file}, cell {number}"
                 self._read(cell)
 
-    def foreign(self) -> Foreign:
+    def other_tool(self) -> OtherTool:
         root, released, kept_back = self._path.parent, [], []
         for path in files_below(root, self._is_no_support):
             name = path.relative_to(root).as_posix()
@@ -61,8 +61,8 @@ class NbgraderSource(Collected):
                 released.append(name)
             else:
                 kept_back.append(name)
-        return Foreign(
-            tool="nbgrader",
+        return OtherTool(
+            name="nbgrader",
             tests=self._tests,
             files=tuple(released),
             grader_files=tuple(kept_back),

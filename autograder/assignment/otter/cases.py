@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from autograder.assignment.foreign import Case
 from autograder.assignment.markers import MarkupError
+from autograder.assignment.other_tool import Case
 from autograder.assignment.otter.config import Config, read_table
 from autograder.assignment.settings import convert
 from autograder.assignment.source import SourceCell

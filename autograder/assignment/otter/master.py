@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from autograder.assignment.blocks import Blocks
-from autograder.assignment.foreign import Case, Foreign
+from autograder.assignment.other_tool import Case, OtherTool
 from autograder.assignment.foreign_cells import Collected
 from autograder.assignment.markers import MarkupError, read_marker
 from autograder.assignment.master import as_markdown
@@ -61,7 +61,7 @@ class OtterMaster(Collected):
         if self.config.check_all_cell:
             self._add_call("grader.check_all()", "check-all")
 
-    def foreign(self) -> Foreign:
+    def other_tool(self) -> OtherTool:
         config, generate = self.config, self.config.generate
         files, grader_files = self._files(config.files), self._files(config.autograder_files)
         if generate.points_possible is not None or generate.score_threshold is not None:
@@ -69,8 +69,8 @@ class OtterMaster(Collected):
                 "As with Otter, points_possible and score_threshold change the total on Gradescope "
                 "only. `autograder grade` adds up the questions."
             )
-        return Foreign(
-            tool="Otter",
+        return OtherTool(
+            name="Otter",
             tests=self._tests,
             files=files,
             grader_files=grader_files,

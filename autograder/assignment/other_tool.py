@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 # "echo": statements whose printed values must equal `output`, as in a doctest.
 # "function": a function whose parameters name the student's variables.
@@ -23,8 +23,8 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failure_message: str = ""
 
 
-class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    tool: Literal["Otter", "nbgrader"]
+class OtherTool(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: Literal["Otter", "nbgrader"] = field(name="tool")
     tests: dict[str, tuple[Case, ...]]  # by question
     files: tuple[str, ...] = ()  # that students receive, by their path from the notebook
     grader_files: tuple[str, ...] = ()  # that the notebook finds only when it is graded
@@ -42,9 +42,9 @@ class Foreign(Struct, frozen=True, kw_only=True, omit_defaults=True):
         cases = (case for cases in self.tests.values() for case in cases)
         return bool(self.full_cells) or any(case.hidden for case in cases)
 
-    def without_hidden_tests(self) -> "Foreign":
-        return Foreign(
-            tool=self.tool,
+    def without_hidden_tests(self) -> "OtherTool":
+        return OtherTool(
+            name=self.name,
             tests={
                 name: tuple(case for case in cases if not case.hidden)
                 for name, cases in self.tests.items()
