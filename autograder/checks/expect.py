@@ -14,6 +14,7 @@ import pandas as pd
 from autograder.checks.failure import Failure, measured
 from autograder.checks.student import Student, as_number, as_numbers, type_name
 from autograder.records.results import Metric
+from autograder.runtime.uncopied import Uncopied
 
 _KINDS = {"float": "f", "integer": "iu", "bool": "b", "number": "fiub"}
 _brief = reprlib.Repr()
@@ -91,15 +92,18 @@ def shape(
 ) -> None:
     """None stands for any length."""
     got = _shape(actual, what)
-    if len(got) != len(expected) or any(
-        e not in (None, g) for g, e in zip(got, expected, strict=True)
-    ):
+    lengths_fit = all(wanted in (None, found) for found, wanted in zip(got, expected, strict=False))
+    if len(got) != len(expected) or not lengths_fit:
         wanted = str(tuple(expected)).replace("None", "any")
         fail(f"{what} has the wrong shape.", expected=wanted, actual=str(got), hint=hint)
 
 
 def rows(actual: Any, expected: int, what: str = "The table", *, hint: str = "") -> None:
-    count = (_shape(actual, what) or (0,))[0]
+    if isinstance(actual, Uncopied) and isinstance(actual, list | tuple):
+        count = len(actual)  # the rest of a list's shape is not known
+    else:
+        lengths = _shape(actual, what)
+        count = lengths[0] if lengths else 0
     if count != expected:
         summary = f"{what} has too {'few' if count < expected else 'many'} rows."
         fail(summary, expected=f"{expected:,} rows", actual=f"{count:,} rows", hint=hint)
@@ -245,9 +249,16 @@ def _shape(value: Any, what: str) -> tuple[int, ...]:
         fail(f"{what} has rows of different lengths.")
 
 
+def _items(array: Any) -> Any:
+    """`tolist` alone would make integers of times in nanoseconds."""
+    if array.dtype.kind in "mM":
+        array = pd.Series(array.reshape(-1)).to_numpy(object).reshape(array.shape)
+    return array.tolist()
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | pd.DataFrame | pd.Series | pd.Index | np.generic):
-        value = np.asarray(value).tolist()
+        value = _items(np.asarray(value))
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, dict):

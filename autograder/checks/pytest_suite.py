@@ -17,6 +17,7 @@ from autograder.checks.collection import collect, read_marks, with_points
 from autograder.checks.failure import Failure, measured, shorten
 from autograder.checks.student import Student
 from autograder.checks.suite import Check, NotebookState
+from autograder.errors import AutograderError
 from autograder.records.results import CheckResult, Feedback
 from autograder.runtime.protocol import GaveUp
 
@@ -111,6 +112,8 @@ def _result(check: Check, error: BaseException | None) -> CheckResult:
         return result("passed", check.points)
     if not isinstance(error, AssertionError | pytest.fail.Exception):
         feedback = Feedback("This check could not judge your answer, so a person will.")
+        if isinstance(error, AutograderError):  # its message says all
+            return result("error", feedback=feedback, staff_detail=str(error))
         lines = traceback.format_exception(error, limit=-3)
         return result("error", feedback=feedback, staff_detail="".join(map(shorten, lines)))
     failure = error

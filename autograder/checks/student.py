@@ -5,6 +5,8 @@ import inspect
 import math
 import textwrap
 from collections.abc import Callable, Iterator
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ from autograder.checks.failure import STOPPED_HINT, Failure
 from autograder.records.results import Trouble
 from autograder.runtime import wire
 from autograder.runtime.protocol import Namespace, Stopped, trouble_in
+from autograder.runtime.uncopied import Uncopied
 
 T = TypeVar("T")
 _NOT_FINITE_HINT = (
@@ -165,12 +168,14 @@ def probe(function: Callable[..., Any], subject: Any, what: str, /, *arguments: 
 
 def type_name(value: Any) -> str:
     """The name of the class that the value has in the notebook."""
-    return value._reference.type_name if isinstance(value, Handle) else type(value).__name__
+    return value._reference.type_name if isinstance(value, Handle) else value.__class__.__name__
 
 
 def as_number(value: Any, what: str) -> float:
     if isinstance(value, np.ndarray | pd.Series | np.generic) and value.size == 1:
         value = np.asarray(value).item()
+    if isinstance(value, Decimal | Fraction):
+        value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise _wrong_type(value, what, "a number")
     if abs(value) > 1e300 or math.isnan(value):
@@ -181,6 +186,10 @@ def as_number(value: Any, what: str) -> float:
 
 def as_numbers(value: Any, what: str, *, finite: bool = True) -> NDArray[Any]:
     array = _as_array(value, what)
+    if isinstance(array, Uncopied):
+        if finite and array.not_finite:
+            raise _not_finite(array.not_finite, array.size, what)
+        return array
     if array.dtype.kind not in "biuf":
         try:
             if array.dtype.kind != "O" or any(isinstance(item, str) for item in array.flat):
@@ -190,15 +199,21 @@ def as_numbers(value: Any, what: str, *, finite: bool = True) -> NDArray[Any]:
             sample = ", ".join(map(repr, array.reshape(-1)[:5].tolist()))
             raise Failure(f"{what} should hold only numbers.", actual=sample) from None
     if finite and (bad := array.size - np.isfinite(array).sum()):
-        actual = f"{bad:,} of {array.size:,} values"
-        raise Failure(f"{what} holds NaN or infinity.", actual=actual, hint=_NOT_FINITE_HINT)
+        raise _not_finite(bad, array.size, what)
     return array
+
+
+def _not_finite(count: int, size: int, what: str) -> Failure:
+    actual = f"{count:,} of {size:,} values"
+    return Failure(f"{what} holds NaN or infinity.", actual=actual, hint=_NOT_FINITE_HINT)
 
 
 def _as_array(value: Any, what: str) -> NDArray[Any]:
     kinds = (list, tuple, np.ndarray, np.generic, pd.Series, pd.DataFrame, pd.Index, int, float)
-    if not isinstance(value, kinds):
+    if not isinstance(value, (*kinds, Decimal, Fraction)):
         raise _wrong_type(value, what, "an array, tensor, Series or list")
+    if isinstance(value, Uncopied):  # its shape can still be checked
+        return value  # type: ignore[return-value]
     try:
         return np.asarray(value)
     except ValueError:
