@@ -121,6 +121,8 @@ def test_a_loss_that_was_never_called(after):
         ("backward(); step(); model.zero_grad(set_to_none=False)", ""),
         ("clear(); backward(); backward(); step()", ""),
         ("model.zero_grad(); backward(); descend()", ""),
+        ("clear(); torch.autograd.backward([model(x).square().mean()]); step()", ""),
+        ("w = model[0].bias; w.data -= torch.autograd.grad(model(x).mean(), w)[0]", ""),
         ("backward(); step()", "does not clear the gradients"),
         ("backward(); descend()", "does not clear the gradients"),
         ("clear(); step()", "never computes gradients"),
@@ -150,6 +152,73 @@ def test_weights(after, code, says):
     model = after(code).handle("model")
     found = verdict(diagnose.diverged_weights, model) + verdict(diagnose.untrained_weights, model)
     assert_says(found, says)
+
+
+FROM_SCRATCH = """
+class Model:
+    def __init__(self):
+        {}
+    def get_params(self):
+        return {{"rate": 0.1}}
+model = Model()
+"""
+
+
+@pytest.mark.parametrize(
+    ("attributes", "says"),
+    [
+        ("self.parameters = {'W': np.ones(2), 'name': 'mine'}", ""),
+        ("self.parameters = {'W': np.full(2, np.nan)}", "diverged"),
+        ("self.parameters = lambda: [np.ones(2), 3]", ""),
+        ("self.parameters = lambda layer: []", ""),
+        ("self.steps, self.modules, self.coef_ = 1000, [], None", ""),
+    ],
+)
+def test_a_model_written_from_scratch_is_diagnosed_only_for_what_is_plain(after, attributes, says):
+    model = after(FROM_SCRATCH.format(attributes)).handle("model")
+    found = verdict(diagnose.diverged_weights, model) + verdict(diagnose.untrained_weights, model)
+    assert_says(found, says)
+    assert diagnose.describe(model).layers[0].settings == {"rate": 0.1}
+
+
+UNUSUAL = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.hidden, self.last = {first}, nn.Linear(8, 2)
+    def train(self, rows, labels):
+        pass
+    def forward(self, rows):
+        scores = self.last(self.hidden(rows).relu())
+        return {result}
+model = Net()
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "result", "inputs"),
+    [
+        ("nn.Linear(4, 8)", "scores", INPUTS),
+        ("nn.Linear(4, 8)", "scores, rows", INPUTS),
+        (
+            "nn.Linear(4, 8)",
+            "scores * torch.distributions.Normal(0, scores.exp()).scale.sign()",
+            INPUTS,
+        ),
+        ("nn.Embedding(9, 8)", "scores", np.arange(8)),
+    ],
+)
+def test_an_unusual_but_right_network_is_not_blamed(after, first, result, inputs):
+    model = after(UNUSUAL.format(first=first, result=result)).handle("model")
+    diagnose.activation_on_logits(model, inputs)
+    diagnose.missing_activation(model, inputs)
+
+
+def test_a_lazy_layer_has_no_weights_to_judge(after):
+    model = after("model = nn.Sequential(nn.LazyLinear(9))").handle("model")
+    diagnose.diverged_weights(model)
+    diagnose.untrained_weights(model)
+    assert diagnose.describe(model).parameters == 0
 
 
 def test_describe_a_module(after):

@@ -48,6 +48,10 @@ def describe(model: Any, what: str = "The model") -> Description:
 def _list_layers(model: Any) -> Any:
     """Runs in the student's kernel."""
 
+    import sys
+
+    torch = sys.modules.get("torch")
+
     def plain(settings: dict[str, Any]) -> dict[str, Any]:
         simple = (bool, int, float, str, type(None))
         return {
@@ -58,17 +62,24 @@ def _list_layers(model: Any) -> Any:
         }
 
     def count(module: Any) -> int:
-        return sum(weight.numel() for weight in module.parameters() if weight.requires_grad)
+        assert torch
+        weights = torch.nn.Module.parameters(module)
+        return sum(
+            w.numel() for w in weights if w.requires_grad and not torch.nn.parameter.is_lazy(w)
+        )
 
     def steps(estimator: Any) -> list[Any]:
         estimator = getattr(estimator, "best_estimator_", estimator)
-        names = ("steps", "transformers", "transformer_list")
-        if parts := next((getattr(estimator, n) for n in names if hasattr(estimator, n)), None):
-            return [s for part in parts if hasattr(part[1], "get_params") for s in steps(part[1])]
-        return [(type(estimator).__name__, 0, plain(estimator.get_params(deep=False)))]
+        for name in ("steps", "transformers", "transformer_list"):
+            parts = getattr(estimator, name, None)
+            if isinstance(parts, list) and parts and all(type(part) is tuple for part in parts):
+                inner = [part[1] for part in parts if hasattr(part[1], "get_params")]
+                return [step for part in inner for step in steps(part)]
+        settings = {k: v for k, v in estimator.get_params().items() if "__" not in k}
+        return [(type(estimator).__name__, 0, plain(settings))]
 
     def layers(module: Any) -> list[Any]:
-        kind, is_keras = type(module).__name__, hasattr(module, "get_config")
+        kind, is_keras = type(module).__name__, hasattr(module, "trainable_variables")
         if parts := list(getattr(module, "layers", ()) if is_keras else module.children()):
             return [layer for part in parts for layer in layers(part)]
         if not is_keras:
@@ -80,6 +91,6 @@ def _list_layers(model: Any) -> Any:
 
     if isinstance(model, type):
         return None
-    if hasattr(model, "named_modules"):
+    if torch and isinstance(model, torch.nn.Module):
         return layers(model), count(model)
     return (steps(model), 0) if hasattr(model, "get_params") else None

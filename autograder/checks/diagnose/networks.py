@@ -19,13 +19,17 @@ def activation_on_logits(
     model: Any, inputs: Any, what: str = "The model", *, loss: Any = None
 ) -> None:
     """The model should give raw scores, or what `loss` expects. `inputs` is a few rows for it."""
-    outputs = _reach(model, inputs, what)
+    outputs = _possible_outputs(model, inputs, what)
+    if outputs is None:
+        return
     wanted = "logits" if loss is None else loss_input(loss)
     if wanted in ("probability", "probabilities", "log_probabilities"):
         is_log = wanted == "log_probabilities"
+        lowest, highest = (-np.inf, 0) if is_log else (0, 1)
         expect.that(
-            outputs.max() <= 0 if is_log else 0 <= outputs.min() <= outputs.max() <= 1,
-            f"{what} does not give the {'log-' * is_log}probabilities that the loss expects.",
+            outputs.min() >= lowest and outputs.max() <= highest,
+            f"{what} does not give the {'log-' if is_log else ''}probabilities that the loss "
+            "expects.",
             hint="Choose the loss that takes logits, or end the model with the activation that "
             "this loss needs.",
         )
@@ -44,7 +48,9 @@ def activation_on_logits(
 def missing_activation(model: Any, inputs: Any, what: str = "The model") -> None:
     """For a model that should have hidden layers. `inputs` is a few rows for it."""
     rows = np.asarray(inputs, dtype="float32")
-    outputs = _reach(model, np.concatenate([rows, rows * 0, -rows]), what)
+    outputs = _possible_outputs(model, np.concatenate([rows, rows * 0, -rows]), what)
+    if outputs is None or outputs.shape[1:2] != (3 * len(rows),):
+        return
     high, middle, low = np.split(outputs, 3, axis=1)
     bend = np.abs(high + low - 2 * middle).reshape(len(outputs), -1).max(axis=1)
     size = np.abs(outputs).reshape(len(outputs), -1).max(axis=1)
@@ -75,51 +81,97 @@ def untrained_weights(model: Any, what: str = "The model") -> None:
     )
 
 
-def _reach(model: Any, inputs: Any, what: str) -> Any:
-    """Outputs under many large random weights, which show what the architecture can give."""
+def _possible_outputs(model: Any, inputs: Any, what: str) -> Any:
+    """Those under many large random weights show what the architecture can give. None in doubt."""
     outputs = probe(_outputs_with_random_weights, model, what, np.asarray(inputs))
-    expect.that(outputs is not None, f"{what} should be a neural network.")
-    return np.nan_to_num(as_numbers(outputs, f"{what}'s output", finite=False).astype(float))
+    expect.that(outputs is not False, f"{what} should be a neural network.")
+    if outputs is None:
+        return None
+    numbers = as_numbers(outputs, f"{what}'s output", finite=False).astype(float)
+    return np.nan_to_num(numbers) if np.isfinite(numbers).any() else None
 
 
 def _outputs_with_random_weights(model: Any, inputs: Any) -> Any:
     import torch
 
     if not isinstance(model, torch.nn.Module):
+        return False
+
+    def weights() -> Any:
+        return torch.nn.Module.parameters(model)  # the model may use the name for something else
+
+    first = next((w for w in weights() if w.is_floating_point()), torch.zeros(()))
+    rows = torch.as_tensor(inputs).to(first.device)
+    takes_ids = any(isinstance(layer, torch.nn.Embedding) for layer in model.modules())
+    if takes_ids and rows.is_floating_point():
         return None
-    first = next((w for w in model.parameters() if w.is_floating_point()), torch.zeros(()))
-    rows = torch.as_tensor(inputs).to(first.device, first.dtype)
+    rows = rows.long() if takes_ids else rows.to(first.dtype)
     modes = [(module, module.training) for module in model.modules()]
     kept, outputs, generator = [], [], torch.Generator().manual_seed(0)
     try:
+        for module, _ in modes:
+            module.training = False  # eval() would call a `train` that may be the student's loop
         with torch.no_grad():
-            model.eval()(rows)  # lazy layers make their weights now
-            kept = [(weight, weight.data) for weight in model.parameters() if weight.requires_grad]
+            if not isinstance(model(rows), torch.Tensor):  # lazy layers make their weights now
+                return None
+            kept = [(weight, weight.data) for weight in weights() if weight.requires_grad]
             for _ in range(30):
                 for weight, real in kept:
                     weight.data = 5 * torch.randn(real.shape, generator=generator).to(real)
-                outputs.append(model(rows).cpu())
+                try:
+                    outputs.append(model(rows).cpu())
+                except Exception:  # it ran with its own weights, so ours are the cause
+                    return None
     finally:
         for weight, real in kept:
             weight.data = real
         for module, training in modes:
             module.training = training
-    return torch.stack(outputs)
+    return torch.stack(outputs) if kept else None
 
 
 def _largest_weight(model: Any) -> float:
+    """0 for a model whose weights are nowhere that we know of."""
+    import sys
+
     import numpy as np
 
-    if hasattr(model, "parameters"):
-        blocks = [weight.detach().float().cpu().numpy() for weight in model.parameters()]
+    torch = sys.modules.get("torch")
+
+    def sizes(weights: Any) -> list[float]:
+        if isinstance(weights, dict):
+            weights = list(weights.values())
+        if isinstance(weights, list | tuple):
+            return [size for part in weights if hasattr(part, "dtype") for size in sizes(part)]
+        if torch and isinstance(weights, torch.Tensor) and not torch.nn.parameter.is_lazy(weights):
+            weights = weights.detach().to_dense().abs().float().cpu().numpy()
+        if isinstance(weights, np.ndarray) and weights.dtype.kind == "f":
+            return [np.abs(weights).max(initial=0)]
+        return []
+
+    if torch and isinstance(model, torch.nn.Module):
+        found = sizes(list(torch.nn.Module.parameters(model)))
     else:
-        last = model.steps[-1][1] if hasattr(model, "steps") else model
-        blocks = getattr(last, "coefs_", [getattr(last, "coef_", 0)])
-    return float(np.max([0, *(np.abs(block).max(initial=0) for block in blocks)]))
+        while type(model).__name__ == "Pipeline" and hasattr(model, "named_steps"):
+            model = model.steps[-1][1]
+        names = ("coefs_", "coef_", "parameters")
+        found = [size for name in names for size in sizes(getattr(model, name, None))]
+        if not isinstance(model, type) and callable(getattr(model, "parameters", None)):
+            try:
+                found += sizes(list(model.parameters()))
+            except Exception:  # a method of that name need not be like torch's
+                return 0.0
+    return float(np.max([0, *found]))
 
 
 def _is_untrained(model: Any) -> bool:
-    if hasattr(model, "get_params"):
+    import sys
+
+    while type(model).__name__ == "Pipeline" and hasattr(model, "named_steps"):
+        model = model.steps[-1][1]
+    # An estimator of the student's own need not mark itself as fitted in scikit-learn's way.
+    is_sklearns = type(model).__module__.startswith("sklearn.") and hasattr(model, "fit")
+    if is_sklearns or hasattr(type(model), "__sklearn_is_fitted__"):
         from sklearn.exceptions import NotFittedError
         from sklearn.utils.validation import check_is_fitted
 
@@ -129,18 +181,21 @@ def _is_untrained(model: Any) -> bool:
             return True
         return False
 
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(model, torch.nn.Module)):
+        return False
     # torch draws a dense layer's weights evenly from +-1/sqrt(inputs), and Keras sets its biases
     # to 0. Any training pushes some weight past that edge. A few weights could stay inside by luck.
     variables = getattr(model, "trainable_variables", ())
     if biases := [variable.value for variable in variables if variable.name == "bias"]:
         return not any(bias.any() for bias in biases)
-    layers = list(model.modules()) if hasattr(model, "modules") else []
-    dense = [layer for layer in layers if type(layer).__name__ == "Linear"]
+    dense = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
+    dense = [layer for layer in dense if layer.weight.requires_grad]
     shares = [layer.weight.detach().abs() * layer.in_features**0.5 for layer in dense]
     count = sum(share.numel() for share in shares)
     return (
         count >= 200
         and all(share.max() <= 1 + 1e-6 for share in shares)
         and abs(sum(float(share.sum()) for share in shares) / count - 0.5) < 0.1
-        and all(weight.grad is None for weight in model.parameters())
+        and all(weight.grad is None for weight in torch.nn.Module.parameters(model))
     )

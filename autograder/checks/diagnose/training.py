@@ -60,7 +60,8 @@ def _watch(function: Any, arguments: Any) -> list[str]:
         pass
 
     def weights_behind(loss: Any) -> list[Any]:
-        nodes, waiting = set(), [loss.grad_fn]
+        losses = loss if isinstance(loss, list | tuple) else [loss]
+        nodes, waiting = set(), [getattr(one, "grad_fn", None) for one in losses]
         while waiting:
             if (node := waiting.pop()) is not None and node not in nodes:
                 nodes.add(node)
@@ -70,14 +71,16 @@ def _watch(function: Any, arguments: Any) -> list[str]:
     def have_moved() -> bool:
         return any(not torch.equal(weight, value) for weight, value in last_values.items())
 
-    def before_backward(loss: Any) -> None:
+    def before_backward(loss: Any, *, adds_up: bool) -> None:
         nonlocal passes
         seen.add("backward")
-        weights, passes = weights_behind(loss), passes + 1
+        weights = weights_behind(loss)
+        passes += 1
         if have_moved():
             seen.add("moved")
             gradients = [weight.grad for weight in weights if weight in last_values]
-            if all(g is not None for g in gradients) and any(g.any() for g in gradients):
+            all_kept = all(gradient is not None for gradient in gradients)
+            if adds_up and all_kept and any(gradient.any() for gradient in gradients):
                 seen.add("stale")
         if passes > 100 or (passes > 3 and "moved" in seen):
             raise Enough
@@ -87,8 +90,8 @@ def _watch(function: Any, arguments: Any) -> list[str]:
     class Watch(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         def __torch_function__(self, call: Any, _: Any, given: Any = (), named: Any = None) -> Any:
             name = getattr(call, "__name__", "").strip("_")
-            if name == "backward":
-                before_backward(given[0])
+            if name == "backward" or call is torch.autograd.grad:
+                before_backward(given[0], adds_up=name == "backward")
             elif name in pairwise:
                 shapes = sorted(tuple(getattr(value, "shape", ())) for value in given[:2])
                 rows = shapes[0][0] if shapes and shapes[0] else 0
