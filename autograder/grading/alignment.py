@@ -113,7 +113,7 @@ class _Aligned:
         others = (index for origin, index in self._found.items() if origin not in own)
         end = min((index for index in others if index > last), default=len(self._cells))
         answers = [origin for origin in own if self._template[origin].role == "answer"]
-        if self._tool.tool == "nbgrader" and answers and not here:
+        if self._tool.name == "nbgrader" and answers and not here:
             return Span(start, end, "The cell for this answer is gone.")
         return Span(start, end)
 
