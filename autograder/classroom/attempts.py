@@ -130,29 +130,32 @@ def _seen_before(known: Attempts, arrived: Attempt) -> Attempt | None:
 def _order(
     arrived: Student, current: Student, zone: tzinfo | None
 ) -> Literal["earlier", "same", "later"] | None:
-    """By what the platform says, where it says anything."""
-    ids = [student.attempt for student in (arrived, current) if student.platform == "canvas"]
+    """By what the platform says, where it says anything and does not contradict itself."""
+    leads: list[float] = []
     if arrived.submitted_at and current.submitted_at:
-        lead = _instant(arrived.submitted_at, zone) - _instant(current.submitted_at, zone)
-    elif len(ids) == 2 and all(id.isdecimal() for id in ids):
-        lead = int(ids[0]) - int(ids[1])  # Canvas numbers files as they are uploaded
-    else:
+        leads.append(_instant(arrived.submitted_at, zone) - _instant(current.submitted_at, zone))
+    ids = [student.attempt for student in (arrived, current) if student.platform == "canvas"]
+    if len(ids) == 2 and all(id.isdecimal() for id in ids):
+        leads.append(int(ids[0]) - int(ids[1]))  # Canvas numbers files as they are uploaded
+    if not leads or min(leads) < 0 < max(leads):
         return None
-    if lead == 0:
+    if not any(leads):
         return "same"
-    return "later" if lead > 0 else "earlier"
+    return "later" if max(leads) > 0 else "earlier"
 
 
 def _best_known(current: Attempt, arrived: Student, zone: tzinfo | None) -> Student:
-    """Of two accounts of one attempt, the one that knows who sent it and when."""
+    """Of two accounts of the same work, the one that knows who sent it and when."""
+    known = current.student
     if is_by_hand(arrived):
-        return current.student
+        return known
     if not current.upload:
         return arrived  # a migrated gradebook's dates may have come from the extensions file
-    loses_time = current.student.submitted_at and not arrived.submitted_at
-    if loses_time or _order(arrived, current.student, zone) == "earlier":
-        return current.student
-    return arrived
+    if bool(arrived.submitted_at) != bool(known.submitted_at):
+        return arrived if arrived.submitted_at else known
+    if arrived.attempt and arrived.attempt == known.attempt:
+        return arrived  # a teacher can correct an attempt's dates on the platform
+    return known if _order(arrived, known, zone) == "earlier" else arrived
 
 
 def _saved_after(one: Attempt, other: Attempt) -> bool:

@@ -90,7 +90,8 @@ class Owners:
         # Words that are in the class's ids, as in lab2_ana, are part of how it names students.
         in_ids = {word for student_id in self._current for word in _words(student_id)}
         impersonal = (COMMON_WORDS | _words(self._assignment)) - in_ids
-        if len(senders) == 1 and not all(w in impersonal or w.isdecimal() for w in words):
+        is_personal = not all(word in impersonal or word.isdecimal() for word in words)
+        if is_personal and len(senders) == 1 and self._may_need_repair(senders[0]):
             return senders[0]
         named = [id for id in self._current if _words(id) <= words]
         unusable = [id for id in self._current if id in self._unusable]
@@ -98,6 +99,9 @@ class Owners:
         if senders or named or words & impersonal or (from_platform and not name.isdecimal()):
             raise _whose(name, named or unusable or senders)
         return name
+
+    def _may_need_repair(self, student_id: str) -> bool:
+        return student_id in self._unusable or self._current[student_id].is_repair
 
     def _only_one(self, name: str, ids: Sequence[str]) -> str:
         if len(set(ids)) > 1:

@@ -35,7 +35,9 @@ def is_same_assignment(earlier: Outline, later: Outline) -> bool:
         return True
     fewer, more = sorted((earlier.questions, later.questions), key=len)
     kept = sum(any(_ask_alike(one, other) for other in more) for one in fewer)
-    return code >= ALIKE and kept >= ALIKE * len(fewer)
+    # Next week's assignment is often a copy of this week's, under another title.
+    needed = ALIKE if earlier.title == later.title else NEARLY_THE_SAME
+    return code >= needed and kept >= needed * len(fewer)
 
 
 def _own_lines(outline: Outline) -> set[str]:

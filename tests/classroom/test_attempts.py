@@ -1,11 +1,13 @@
 """Which attempt counts, whose a file is, and which time goes with it."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from msgspec import json
 
 from autograder import AutograderError, settle
+from autograder.records.grades import Student
 from autograder.records.holds import Hold
 from tests.classroom.tables import read_grades, read_rows
 from tests.classroom.term import (
@@ -238,6 +240,37 @@ def test_a_helper_that_canvas_marks_late_makes_the_work_late(lab):
     grade(on_time | {"a_LATE_11_950_utils.py": "b"})
     grade(on_time | {"a_11_903_utils.py": "a"})
     assert waiting() == {"unknown_time": ["11"]}
+
+
+def pulled(attempt, day, fit):
+    time = datetime(2026, 3, day, 12, tzinfo=UTC)
+    student = Student(student_id="11", platform="canvas", attempt=attempt, submitted_at=time)
+    index = json.encode({"folders": {"submission-11-0123abcd": [student]}})
+    return {"pulled.json": index, "submission-11-0123abcd/lab.ipynb": notebook(fit)}
+
+
+def test_a_canvas_zip_and_a_pull_of_one_attempt_keep_the_time_that_is_known(lab):
+    lab.settings.late = LATE
+    extend()
+    zipped = {"a_LATE_11_905_lab.ipynb": notebook(5)}
+    for files in (zipped, pulled("901", 6, fit=5), zipped):
+        grade(files)
+    assert exported() == {"11": 4}
+
+
+@pytest.mark.parametrize(("attempt", "fit"), [("901", 5), ("950", 6)])
+def test_a_time_that_was_corrected_on_the_platform_is_no_older_attempt(lab, attempt, fit):
+    lab.settings.late = LATE
+    extend()
+    grade(pulled("901", 6, fit=5))
+    grade(pulled(attempt, 4, fit))
+    assert exported() == {"11": fit}
+
+
+def test_a_file_named_like_work_that_was_graded_does_not_replace_it(lab):
+    grade({"ana/final.ipynb": notebook(1), "bo/lab.ipynb": notebook(2)})
+    with pytest.raises(AutograderError, match="could be from: ana"):
+        grade(lone_file("final.ipynb", notebook(6)))
 
 
 def test_marks_survive_an_older_download(lab):

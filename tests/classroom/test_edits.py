@@ -207,6 +207,13 @@ def test_another_assignment_in_a_folder_of_the_same_name_is_refused(marked):
     assert files_in("out") == before
 
 
+def test_a_retitled_copy_with_another_question_is_refused(marked):
+    marked.outline = replace(marked.outline, title="Lab 3")
+    marked.edit(1, prompt="How deep should the tree be?")
+    with pytest.raises(AutograderError, match="--same-assignment"):
+        grade(CLASS)
+
+
 def refuse(submissions):
     raise AssignmentError("The solution loses points.")
     yield
