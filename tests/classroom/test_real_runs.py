@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+import autograder
 from autograder.assignment.load import load_assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.gradebook.store import FILE_NAME, Gradebook
@@ -96,6 +97,21 @@ def test_a_canvas_zip_goes_to_an_upload_file_and_no_kernel_sees_a_token(lab, tmp
         book.save_mark("11", "reflect", Mark(rubric_items=(1,)))
     run("export", out, "--to", "canvas", "--out", upload)
     assert [list(row.values())[1::3] for row in read_rows(upload)] == [["11", "9"]]
+
+
+def test_a_blank_template_is_a_final_zero_and_a_broken_solution_changes_nothing(lab, tmp_path):
+    lab, out = shutil.copytree(lab, tmp_path / "lab"), tmp_path / "out"
+    blank = tmp_path / "ana.ipynb"
+    blank.write_text(answer(lab, ["clean", "model", "reflect"]))
+    (row,) = autograder.grade(lab, blank, out).rows
+    assert (row.status, row.score) == ("graded", 0)
+
+    master = lab / "master.py"
+    master.write_text(master.read_text().replace("alpha = 1.0", "alpha = 1e9"))
+    before = (out / FILE_NAME).read_bytes()
+    with pytest.raises(autograder.AutograderError, match="solution"):
+        autograder.grade(lab, blank, out)
+    assert (out / FILE_NAME).read_bytes() == before
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack, chdir
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -160,10 +161,10 @@ class Term(RuleBasedStateMachine):
 
     # Events
 
-    @initialize(platform=st.sampled_from(["blackboard", "canvas", "folder"]), broken=st.booleans())
-    def begin(self, platform, broken):
+    @initialize(platform=st.sampled_from(["blackboard", "canvas", "folder"]))
+    def begin(self, platform):
         self.platform = platform
-        self.students["13"].latest = replace(self.students["13"].latest, broken=broken)
+        self.students["13"].latest = replace(self.students["13"].latest, broken=True)
         self.resubmit("11", good=True, answer="A", broken=False, graded=True)
         for student_id in STUDENTS[:2]:
             self.mark(student_id, items=(0,), share=None if student_id == "11" else 1)
@@ -338,6 +339,7 @@ class Term(RuleBasedStateMachine):
                     first, score = self.engine.first_question, facts.override[1]
                     mark(student_id, first, "fresh", override=score, reason="Fair")
         assert exported("out") == exported("fresh")
+        assert autograded("out") == autograded("fresh")
 
     # The account of the facts
 
@@ -409,6 +411,12 @@ class Term(RuleBasedStateMachine):
         mark(student_id, self.design.name, folder, rubric_items=items, **fields)
 
 
+def autograded(folder):
+    """Shows which attempt counts also where the grade is not final."""
+    with Gradebook(Path(folder)) as book:
+        return [[question.auto_score for question in grade.questions] for grade in book.grades()]
+
+
 def run_terms(count, steps):
     chosen = settings(
         max_examples=count,
@@ -430,20 +438,35 @@ def test_many_long_terms_keep_marks_and_give_true_grades():
     run_terms(count=40, steps=40)
 
 
-@pytest.mark.slow
-def test_a_term_on_real_kernels():
-    term = Term(RealKernels)
-    steps = [
-        lambda: term.begin("canvas", broken=True),
-        lambda: (term.repair(named=False), term.mark("13", (0, 1), None), term.override("12", 1)),
-        lambda: (term.resubmit("11", False, "A", False, True), term.settle_attempts("on_time")),
-        lambda: term.rename_question("explain", back=1),
-        lambda: (term.change_points(12, in_step=False, back=1), term.settle_points("scale")),
-        lambda: (term.move_assignment(back=1), term.give_time("11")),
+@pytest.mark.parametrize(
+    ("engine", "platform"),
+    [
+        (StandIn, "blackboard"),
+        (StandIn, "folder"),
+        pytest.param(RealKernels, "canvas", marks=pytest.mark.slow),
+    ],
+)
+def test_a_term_with_every_kind_of_event(engine, platform):
+    term = Term(engine)
+    events = [
+        partial(term.begin, platform),
+        partial(term.repair, named=False),
+        partial(term.mark, "13", items=(0, 1), share=None),
+        partial(term.override, "12", score=1),
+        partial(term.give_time, "11"),
+        partial(term.resubmit, "11", good=False, answer="B", broken=False, graded=True),
+        partial(term.settle_attempts, "on_time"),
+        term.keep_marks,
+        partial(term.rename_question, "explain", back=1),
+        partial(term.change_rubric, 1, reworded=True, back=0),
+        partial(term.change_points, 12, in_step=False, back=1),
+        partial(term.settle_points, "scale"),
+        partial(term.move_assignment, back=1),
+        partial(term.extend, "11", days=5, back=0),
     ]
     try:
-        for step in steps:
-            step()
+        for event in events:
+            event()
             term.no_mark_is_lost()
             term.no_score_is_above_its_maximum()
             term.the_export_is_that_of_a_fresh_run()
