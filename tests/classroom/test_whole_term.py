@@ -5,6 +5,7 @@ marker did, and what was decided. It never reads them back from the gradebook.
 """
 
 import json
+import random
 import shutil
 import tempfile
 from contextlib import ExitStack, chdir
@@ -14,13 +15,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, Phase, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -38,8 +38,25 @@ from tests.platforms.downloads import TEMPLATE, notebook
 
 STUDENTS = ("11", "12", "13")
 ITEMS = ("Names the cause of the gap", "Gives evidence from the plot")
-student_ids = st.sampled_from(STUDENTS)
-downloads = st.integers(0, 3)  # how many downloads before the latest
+YES_OR_NO = (False, True)
+BACK = (0, 1, 2, 5)  # which download is graded, counted back from the latest
+# Each event, with how often it comes and the values that its arguments take.
+EVENTS = {
+    "resubmit": (4, [STUDENTS, YES_OR_NO, "AAB", (False, False, True), (False, True, True)]),
+    "grade": (2, [BACK]),
+    "repair": (2, [YES_OR_NO]),
+    "change_points": (1, [(1.5, 3, 12), YES_OR_NO, BACK]),
+    "change_rubric": (1, [(0.5, 1, 2), YES_OR_NO, BACK]),
+    "rename_question": (1, [("why", "explain"), BACK]),
+    "move_assignment": (1, [BACK]),
+    "mark": (3, [STUDENTS, [(0,), (1,), (0, 1)], (None, None, 0.5, 1)]),
+    "override": (1, [STUDENTS, (1, 2)]),
+    "extend": (1, [STUDENTS, (0, 1, 5), BACK]),
+    "give_time": (2, [STUDENTS]),
+    "settle_points": (1, [("scale", "keep")]),
+    "keep_marks": (1, []),
+    "settle_attempts": (2, [("on_time", "keep")]),
+}
 
 
 @dataclass(frozen=True)
@@ -154,6 +171,7 @@ class Term(RuleBasedStateMachine):
         self.engine, self.design = engine(self.stack), Design()
         self.engine.publish(self.design)
         self.students = {id: Facts(Work(n, True, "A")) for n, id in enumerate(STUDENTS)}
+        self.steps = 0
         self.count, self.downloads, self.comments = len(STUDENTS), [], []
 
     def teardown(self):
@@ -169,13 +187,16 @@ class Term(RuleBasedStateMachine):
         for student_id in STUDENTS[:2]:
             self.mark(student_id, items=(0,), share=None if student_id == "11" else 1)
 
-    @rule(
-        student_id=student_ids,
-        good=st.booleans(),
-        answer=st.sampled_from("AAB"),
-        broken=st.sampled_from([False, False, True]),
-        graded=st.booleans(),
-    )
+    # Left to itself, Hypothesis favours first choices and few rules, and a few terms show little.
+    @rule(number=st.integers())
+    def something_happens(self, number):
+        chance = random.Random(f"{number} {self.platform} {self.steps}")
+        self.steps += 1
+        (name,) = chance.choices([*EVENTS], [weight for weight, _ in EVENTS.values()])
+        arguments = [chance.choice(values) for values in EVENTS[name][1]]
+        note(f"{name}{tuple(arguments)}")
+        getattr(self, name)(*arguments)
+
     def resubmit(self, student_id, good, answer, broken, graded):
         self.count += 1
         self.students[student_id].latest = Work(self.count, good, answer, broken)
@@ -183,7 +204,6 @@ class Term(RuleBasedStateMachine):
         if graded:
             self.grade(0)
 
-    @rule(back=downloads)
     def grade(self, back):
         works = self.downloads[max(0, len(self.downloads) - 1 - back)]
         for student_id, work in works.items():
@@ -195,17 +215,17 @@ class Term(RuleBasedStateMachine):
             facts.seen.add(work.number)
         self.run(self.zip_of(works))
 
-    @precondition(lambda self: any(f.counted.broken for f in self.students.values()))
-    @rule(named=st.booleans())
     def repair(self, named):
-        student_id, facts = next(pair for pair in self.students.items() if pair[1].counted.broken)
+        broken = [pair for pair in self.students.items() if pair[1].counted.broken]
+        if not broken:
+            return
+        student_id, facts = broken[0]
         facts.counted = replace(facts.counted, broken=False)
         content, name = self.engine.notebook(facts.counted), student_id if named else "lab"
         file = lone_file(f"{name}.ipynb", content, saved=facts.counted.time)
         self.run(file, student=None if named else student_id)
         file.unlink()
 
-    @rule(points=st.sampled_from([1.5, 3, 12]), in_step=st.booleans(), back=downloads)
     def change_points(self, points, in_step, back):
         old = self.design
         for judgement in filter(None, (facts.judgement for facts in self.students.values())):
@@ -216,26 +236,18 @@ class Term(RuleBasedStateMachine):
         factor = points / old.points if in_step else 1
         self.edit(back, points=points, item_points=tuple(p * factor for p in old.item_points))
 
-    @rule(points=st.sampled_from([0.5, 1, 2]), reworded=st.booleans(), back=downloads)
     def change_rubric(self, points, reworded, back):
         wording = " clearly" if reworded else ""
         self.edit(back, item_points=(points, self.design.item_points[1]), wording=wording)
 
-    @rule(name=st.sampled_from(["why", "explain"]), back=downloads)
     def rename_question(self, name, back):
         self.edit(back, name=name)
 
-    @rule(back=downloads)
     def move_assignment(self, back):
         folder = "week3" if self.design.folder == "lab" else "lab"
         Path(self.design.folder).rename(folder)
         self.edit(back, folder=folder)
 
-    @rule(
-        student_id=student_ids,
-        items=st.sampled_from([(0,), (1,), (0, 1)]),
-        share=st.sampled_from([None, None, 0.5, 1]),
-    )
     def mark(self, student_id, items, share):
         facts, points = self.students[student_id], self.design.points
         if not facts.counted.broken:
@@ -245,25 +257,21 @@ class Term(RuleBasedStateMachine):
             facts.judgement = judgement
             self.save(student_id, judgement, "out")
 
-    @rule(student_id=student_ids, score=st.sampled_from([1, 2]))
     def override(self, student_id, score):
         facts = self.students[student_id]
         if not facts.counted.broken:
             facts.override = (facts.counted.good, score)
             mark(student_id, self.engine.first_question, override=score, reason="Fair")
 
-    @rule(student_id=student_ids, days=st.sampled_from([0, 1, 5]), back=downloads)
     def extend(self, student_id, days, back):
         self.students[student_id].days = days
         self.grade(back)
 
-    @rule(student_id=student_ids)
     def give_time(self, student_id):
         facts = self.students[student_id]
         facts.given = facts.counted
         self.run(self.zip_of(self.downloads[0]))
 
-    @rule(decision=st.sampled_from(["scale", "keep"]))
     def settle_points(self, decision):
         points = self.design.points
         for judgement in filter(None, (facts.judgement for facts in self.students.values())):
@@ -274,7 +282,6 @@ class Term(RuleBasedStateMachine):
                 judgement.out_of = points
         autograder.settle("out", "points_changed", decision)
 
-    @rule()
     def keep_marks(self):
         for student_id, facts in self.students.items():
             if not facts.counted.broken:
@@ -283,7 +290,6 @@ class Term(RuleBasedStateMachine):
                 facts.override = facts.override and (facts.counted.good, facts.override[1])
                 autograder.settle("out", "answer_changed", "keep", student=student_id)
 
-    @rule(decision=st.sampled_from(["on_time", "keep"]))
     def settle_attempts(self, decision):
         for facts in self.students.values():
             facts.in_doubt = False
@@ -430,12 +436,12 @@ def run_terms(count, steps):
 
 
 def test_any_order_of_events_keeps_marks_and_gives_true_grades():
-    run_terms(count=6, steps=20)
+    run_terms(count=8, steps=30)
 
 
 @pytest.mark.slow
 def test_many_long_terms_keep_marks_and_give_true_grades():
-    run_terms(count=40, steps=40)
+    run_terms(count=25, steps=50)
 
 
 @pytest.mark.parametrize(
