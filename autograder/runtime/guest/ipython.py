@@ -1,6 +1,5 @@
 """ipykernel, less what only a person at a front end needs, and with a limit on its output."""
 
-import importlib
 import json
 import os
 import sys
@@ -8,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import zmq
-from ipykernel.iostream import OutStream
-from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
 from autograder import slow_imports
 from autograder.runtime.guest import private_names
 
 with slow_imports.hidden("debugpy"):
-    importlib.import_module("ipykernel.debugger")
+    import ipykernel.debugger  # noqa: F401  (or a kernel would import it later, with debugpy)
+    from ipykernel.iostream import OutStream
+    from ipykernel.kernelapp import IPKernelApp
 
 CHARACTERS_PER_CELL = 200_000
 FLUSHES_PER_CELL = 100  # after these, text is sent by the clock
@@ -133,9 +132,13 @@ class OutputLimit:
             return self._pack_within(json.loads(_without_surrogates(content)))
         if len(packed) <= MAX_MESSAGE_BYTES:
             return packed
-        short = {"data": {"text/plain": _TOO_LARGE}, "traceback": [_TOO_LARGE], "metadata": {}}
-        short |= {key: str(content.get(key))[:1000] for key in ("code", "evalue", "text")}
-        short |= {"payload": []}
+        short = {
+            "data": {"text/plain": _TOO_LARGE},
+            "traceback": [_TOO_LARGE],
+            "metadata": {},
+            "payload": [],
+            **{key: str(content.get(key))[:1000] for key in ("code", "evalue", "text")},
+        }
         return bytes(self._pack({key: short.get(key, value) for key, value in content.items()}))
 
 

@@ -156,5 +156,7 @@ def _joined_streams(outputs: list[Any]) -> list[Any]:
 
 
 def _is_shallow(value: Any, depth: int) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if isinstance(value, dict):
+        value = list(value.values())
+    parts = value if isinstance(value, list) else []
     return depth > 0 and all(_is_shallow(part, depth - 1) for part in parts)

@@ -66,15 +66,16 @@ class PathRedirector:
 
     def provided(self, path: str) -> Path | None:
         """The file or folder, of those there at the start, whose path ends most like `path`."""
-        wanted = path.replace("\\", "/").lower().rstrip("/").split("/")[::-1]
+        plain = path.replace("\\", "/").lower().rstrip("/")
+        wanted = plain.split("/")[::-1]  # from the file's name upwards
         alike = self._by_name.get(wanted[0], [])
 
-        def shared(name: PurePosixPath) -> int:
+        def shared_parts(name: PurePosixPath) -> int:
             same = map(operator.eq, str(name).lower().split("/")[::-1], wanted)
             return sum(itertools.takewhile(bool, same))
 
-        best = max(map(shared, alike), default=0)
-        found = [name for name in alike if shared(name) == best]
+        best = max(map(shared_parts, alike), default=0)
+        found = [name for name in alike if shared_parts(name) == best]
         return self.work / found[0] if len(found) == 1 else None
 
     def for_url(self, url: str) -> Path | None:

@@ -23,7 +23,8 @@ _SAVED_AS = re.compile(
     r"""(?:\s-[a-zA-Z]*[Oo]|--output(?:-document)?|>)[= ]*["']?(?!http)(\w[^\s"']*|[./][^\s"']+)"""
 )
 _INSTALLING_MAGICS = ["pip", "conda", "mamba", "micromamba", "uv"]
-_MAGIC_CALL = re.compile(r"""\.run_(line|cell)_magic\(["']([^"']+)""")  # as IPython rewrites one
+# IPython rewrites each magic as such a call.
+_MAGIC_CALL = re.compile(r"""\.run_(line|cell)_magic\(\s*["']([^"']+)""")
 
 
 def install(shell: Any, paths: PathRedirector) -> None:

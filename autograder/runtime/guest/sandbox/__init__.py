@@ -9,6 +9,7 @@ import os
 import resource
 import select
 import signal
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -82,8 +83,8 @@ class _Sandbox:
 
     def _confine(self, own_folder: Path) -> Path:
         os.nice(5)  # the watchdog must get its turn
-        tasks = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-        _lower(resource.RLIMIT_NPROC, tasks + _SPARE_TASKS)
+        _, all_tasks = Path("/proc/loadavg").read_text().split()[3].split("/")  # running/all
+        _lower(resource.RLIMIT_NPROC, int(all_tasks) + _SPARE_TASKS)
         self._visible.keep_libraries_importable()
         if self._launch.isolation == "namespaces":
             from py_landlock import LandlockError
@@ -162,10 +163,19 @@ def _wait(child: int, channel: Channel, wakeups: int) -> int | None:
     while all(fd == wakeups for fd, _ in events.poll()):
         if signal.SIGTERM in os.read(wakeups, 4096):
             break
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == child:
-                return ended[1]
+        for ended, status in _ended_children():
+            if ended == child:
+                return status
     return None
+
+
+def _ended_children() -> Iterator[tuple[int, int]]:
+    """Reaps each, and gives its id and its status."""
+    while True:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if not pid:
+            return
+        yield pid, status
 
 
 def _kill_descendants(child: int) -> None:
@@ -174,7 +184,7 @@ def _kill_descendants(child: int) -> None:
         os.waitpid(child, 0)
     with contextlib.suppress(ChildProcessError):  # raised once no child is left
         while True:
-            while os.waitpid(-1, os.WNOHANG)[0]:
+            for _ in _ended_children():
                 pass
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
