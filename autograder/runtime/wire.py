@@ -225,6 +225,8 @@ class _Encoder:
         if isinstance(value, Fraction):
             parts = value.as_integer_ratio()
             return ["fraction", *parts] if _is_modest(value) else self.description(value, depth)
+        if isinstance(value, range) and not value[MAX_CONTAINERS:]:
+            return ["integers", value.start, value.stop, value.step]
         if isinstance(value, pd.Interval):
             return ["interval", *self.each([value.left, value.right, value.closed], depth)]
         return None
@@ -497,6 +499,10 @@ class _Decoder:
     def read_fraction(self, _: Any, numerator: int, denominator: int) -> Fraction:
         _require(max(numerator.bit_length(), denominator.bit_length()) < _MOST_BITS)
         return Fraction(numerator, denominator)
+
+    def read_integers(self, _: Any, start: int, stop: int, step: int) -> range:
+        _require(len(range(start, stop, step)) <= MAX_CONTAINERS)
+        return range(start, stop, step)
 
     def read_interval(self, decode: Any, *parts: Any) -> Any:
         return pd.Interval(*map(decode, parts))

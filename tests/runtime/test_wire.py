@@ -85,6 +85,7 @@ def test_columns_of_any_text_arrive_unchanged(words):
     | st.complex_numbers(allow_nan=False)
     | st.integers(2**9990, 2**10_010).map(lambda number: -(number**2))
     | st.frozensets(st.frozensets(st.integers()))
+    | st.builds(range, st.integers(-9, 9), st.integers(-9, 9), st.sampled_from([1, -2]))
     | st.dates()
     | st.datetimes()
     | st.times()
@@ -123,6 +124,7 @@ def test_columns_of_times_arrive_unchanged(numbers, zone, unit):
     pd.testing.assert_frame_equal(across(frame), frame, check_exact=True)
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2.2 cannot read such a column itself")
 def test_a_zone_without_a_name_keeps_the_instant_and_the_hour():
     times = pd.Series(pd.date_range("2026-01-01", periods=3, freq="100D", tz="UTC"))
     times = times.dt.tz_convert(dateutil.tz.gettz("Europe/London"))
@@ -271,6 +273,7 @@ def test_damaged_messages_fail_only_as_wire_errors(data):
         ["pickle", "data"],
         ["decimal", "1e999999999"],
         ["fraction", 1, 0],
+        ["integers", 0, 10**15, 1],
         ["datetime", "2026-01-01T00:00+00:00", "../../etc/passwd"],
         ["uncopied", 0, "Path", [1], None, None],
         ["uncopied", 0, "ndarray", [-1], None, None],
