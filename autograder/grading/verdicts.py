@@ -95,8 +95,8 @@ def _broken_check(checks: Sequence[CheckResult]) -> str:
 def _lacking_module(question: Question, plan: Plan, checks: Sequence[CheckResult]) -> str:
     """A right answer may rest on a library, or a helper file, that only the student has."""
     code = [cell for cell in plan.cells_of(question.name) if cell.kind == "code"]
-    if any(find_blanks(cell.source) for cell in code):
-        return ""
+    if plan.missing_files or any(find_blanks(cell.source) for cell in code):
+        return ""  # a missing file holds the whole submission
     troubles = [check.trouble for check in checks if check.status in ("failed", "partial")]
     if None in troubles:  # a wrong value may be one that a cell did not finish changing
         troubles += [cell.trouble for cell in code]

@@ -21,8 +21,8 @@ from autograder.authoring.archives import zipped
 from autograder.authoring.leaks import files_in, require_no_leak, require_no_stray_marker
 from autograder.authoring.unpacking import unpacked
 from autograder.errors import AssignmentError, AutograderError
-from tests.foreign import courses
-from tests.foreign.courses import answer, code, graded_test, question, raw, text, write
+from tests.grading.other_tools import courses
+from tests.grading.other_tools.courses import answer, code, graded_test, question, raw, text, write
 
 MARKED = "def line(x):\n    ### BEGIN SOLUTION\n    return 3 * x + 1\n    ### END SOLUTION\n"
 SOLVED = 'clean_trips = trips.dropna(subset=["minutes"])\n'

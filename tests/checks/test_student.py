@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from autograder.checks.student import CheckBroke
 from tests.checks.verdicts import assert_says, verdict
 
 
@@ -69,3 +70,58 @@ def test_files(after):
     student = after("open('out.txt', 'w').write('done')")
     assert student.file("out.txt") == b"done"
     assert "was not found" in verdict(student.file, "other.txt")
+
+
+def test_the_key_of_an_item_is_not_in_what_a_hidden_check_shows(after):
+    table = after("class Table:\n    __getitem__ = {}.__getitem__\ntable = Table()").handle("table")
+    found = verdict(lambda: table["SECRET"])
+    assert "table[...] raised an error" in found
+    assert "SECRET" not in found
+
+
+def test_a_check_can_ask_whether_a_handle_has_an_attribute(after):
+    model = after("model = nn.Linear(1, 1)").handle("model")
+    assert hasattr(model, "weight")
+    assert not hasattr(model, "coef_")
+    assert getattr(model, "coef_", None) is None
+    assert "model.coef_ raised an error" in verdict(lambda: model.coef_)
+
+
+def test_apply_takes_a_lambda(after):
+    student = after("layer = nn.Linear(1, 4)")
+    assert student.apply(lambda layer: layer.out_features, student.handle("layer")) == 4
+
+
+def test_an_error_in_the_instructors_function_is_not_the_students(after):
+    def with_a_typo(layer):
+        return leyer.out_features  # noqa: F821
+
+    def with_a_wrong_attribute(layer):
+        return layer.out_feature
+
+    student = after("layer = nn.Linear(1, 4)")
+    for function in (with_a_typo, with_a_wrong_attribute):
+        with pytest.raises(CheckBroke, match=function.__name__):
+            student.apply(function, student.handle("layer"))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["def model(x): return 1 / 0", "model = nn.Sequential(nn.Linear(2, 3), nn.Linear(4, 1))"],
+)
+def test_an_error_that_the_students_own_object_raises_in_apply_is_theirs(after, answer):
+    def use(model):
+        import torch
+
+        return model(torch.ones(1, 2))
+
+    student = after(answer)
+    assert "model raised an error" in verdict(student.apply, use, student.handle("model"))
+
+
+def test_a_name_that_apply_looks_up_in_the_notebook_may_be_unanswered(after):
+    def look_up():
+        return notebook["unanswered"]  # noqa: F821
+
+    assert "was not found" in verdict(after().apply, look_up)
+    assert "unanswered is still ?" in verdict(after("unanswered = ?", may_fail=True).apply, look_up)

@@ -6,8 +6,16 @@ from autograder.assignment.load import load_assignment
 from autograder.assignment.nbgrader.regions import cut_regions
 from autograder.assignment.solutions import split_code
 from autograder.errors import AssignmentError
-from tests.foreign import courses
-from tests.foreign.courses import code, configured, graded_test, question, raw, text, write
+from tests.grading.other_tools import courses
+from tests.grading.other_tools.courses import (
+    code,
+    configured,
+    graded_test,
+    question,
+    raw,
+    text,
+    write,
+)
 
 ONE = question("name: q1", code("x = 1  # SOLUTION"), code("x", "1"))
 

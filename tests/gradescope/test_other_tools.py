@@ -6,8 +6,8 @@ import pytest
 
 import autograder
 from autograder.local.submit import submit
-from tests.foreign import courses
 from tests.gradescope.container import Container
+from tests.grading.other_tools import courses
 
 
 @pytest.mark.slow

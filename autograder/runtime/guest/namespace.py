@@ -104,7 +104,8 @@ class NamespaceServer:
         file, owner = Path(frame.f_code.co_filename), frame.f_locals.get("self")
         is_helper = file.is_relative_to(self._folder) and "site-packages" not in file.parts
         is_method = owner is not None and any(owner is held for held in self._held)
-        return frame.f_globals is self._namespace or is_helper or is_method
+        is_look_up = frame.f_code.co_name == "__getattr__"  # of a name that the check may misspell
+        return frame.f_globals is self._namespace or is_helper or (is_method and not is_look_up)
 
 
 def _attribute(owner: Any, name: str) -> Any:

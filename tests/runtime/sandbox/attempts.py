@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.fairness.grading import course, open_folder
-from tests.fairness.suite import ISOLATION
+from tests.grading.fairness.grading import course, open_folder
+from tests.grading.fairness.suite import ISOLATION
 
 TOKEN = "only-in-the-environment"
 os.environ["SUITE_TOKEN"] = TOKEN  # before any grader starts

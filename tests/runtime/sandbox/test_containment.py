@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.fairness.grading import grade, grader, new_grader
-from tests.fairness.suite import (
+from tests.grading.fairness.grading import grade, grader, new_grader
+from tests.grading.fairness.suite import (
     COUNT,
     HIDDEN_X,
     ISOLATION,

@@ -7,8 +7,8 @@ from autograder.records.limits import Limits
 from autograder.runtime.host.kernel import Kernel
 from autograder.runtime.host.machine import why_unavailable
 from autograder.runtime.spawning import KernelSource
-from tests.fairness.grading import grader, open_folder
-from tests.fairness.suite import ISOLATION
+from tests.grading.fairness.grading import grader, open_folder
+from tests.grading.fairness.suite import ISOLATION
 
 
 def outputs_of(cell, source):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.fairness.grading import open_folder
-from tests.fairness.suite import make_course
+from tests.grading.fairness.grading import open_folder
+from tests.grading.fairness.suite import make_course
 from tests.notebooks import save
 from tests.runtime.sandbox.machines import command, python_for_all
 
@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox"),
 ]
-SUITE = ["tests/fairness/test_submissions.py", "tests/runtime/sandbox"]
+SUITE = ["tests/grading/fairness/test_submissions.py", "tests/runtime/sandbox"]
 # What the machine lacks, the isolation that it must get, and how its kernels start.
 MACHINES = {
     "ordinary-user-cold": (["root"], "namespaces", "cold"),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from autograder.runtime.spawning import KernelSource
-from tests.fairness.grading import grader, open_folder
+from tests.grading.fairness.grading import grader, open_folder
 from tests.runtime.kernels import printed, started
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox")

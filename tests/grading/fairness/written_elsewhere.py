@@ -1,6 +1,6 @@
 """Notebooks written on Colab or a laptop. Every address in them is answered without a network."""
 
-from tests.fairness.suite import (
+from tests.grading.fairness.suite import (
     CLEAN,
     COUNT,
     READ,

@@ -1,6 +1,6 @@
 """Cells and functions that fail, hang, crash, flood or cheat. Each is bounded without a guard."""
 
-from tests.fairness.suite import (
+from tests.grading.fairness.suite import (
     CLEAN,
     COUNT,
     FIT,

@@ -9,8 +9,8 @@ import pytest
 import autograder
 from autograder.assignment.notebooks import solution_draft, template_draft, to_notebook
 from autograder.checks.kernel_suite import same_output
-from tests.foreign import courses
-from tests.foreign.courses import SQUARE, edited, grade, graded_test, grader_for, scores
+from tests.grading.other_tools import courses
+from tests.grading.other_tools.courses import SQUARE, edited, grade, graded_test, grader_for, scores
 
 OTTER_FULL = {"square": 4, "total": 2, "draw": 1, "stack": 3, "why": None}
 NBGRADER_FULL = {"square": 2, "total": 1, "evens": 4, "first": 1, "why": None, "style": None}

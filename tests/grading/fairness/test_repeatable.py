@@ -1,8 +1,8 @@
 import pytest
 
-from tests.fairness.grading import grade, new_grader
-from tests.fairness.suite import FIT, RETURN, Case, replacing, together
-from tests.fairness.test_submissions import CASES
+from tests.grading.fairness.grading import grade, new_grader
+from tests.grading.fairness.suite import FIT, RETURN, Case, replacing, together
+from tests.grading.fairness.test_submissions import CASES
 
 NOISE = {
     "random": "__import__('random').random()",

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.fairness.suite import (
+from tests.grading.fairness.suite import (
     CLEAN,
     COUNT,
     FIT,
@@ -30,6 +30,10 @@ NO_IDS = each(lambda cell: (cell.pop("id", None), cell.pop("metadata", None)))
 
 def duplicating(text):
     return lambda cells: cells.insert(index_of(cells, text), dict(cells[index_of(cells, text)]))
+
+
+def above(text, cell):
+    return lambda cells: cells.insert(index_of(cells, text), cell)
 
 
 def retyping(text, kind):
@@ -135,6 +139,11 @@ CASES = [
         "written-in-the-prompt",
         together(removing(WRITTEN), replacing("points?", "points? They rise.")),
         told="awaits marking",
+    ),
+    Case(
+        "written-just-above-an-untouched-place",
+        together(replacing(WRITTEN, PLACEHOLDER), above("question: why", markdown(WRITTEN))),
+        told="may be the answer",
     ),
     # Unreadable files.
     Case("truncated", lambda cells: saved(cells)[:900], None, "cut short"),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.fairness import misbehaving, rearranged, written_elsewhere
-from tests.fairness.grading import grade
+from tests.grading.fairness import misbehaving, rearranged, written_elsewhere
+from tests.grading.fairness.grading import grade
 
 CASES = [*misbehaving.CASES, *written_elsewhere.CASES, *rearranged.CASES]
 

@@ -17,9 +17,9 @@ from autograder.records.results import Cell
 from autograder.runtime.host import usage
 from autograder.runtime.host.kernel import Kernel
 from autograder.runtime.protocol import GaveUp
-from tests.fairness.grading import grade, grader
-from tests.fairness.misbehaving import CRASH, IF_HIDDEN, SPIN, in_predict
-from tests.fairness.suite import Case, after
+from tests.grading.fairness.grading import grade, grader
+from tests.grading.fairness.misbehaving import CRASH, IF_HIDDEN, SPIN, in_predict
+from tests.grading.fairness.suite import Case, after
 
 
 def kernel_with(**limits):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autograder.assignment.load import load_assignment
 from autograder.grading.grader import Grader
-from tests.fairness.suite import WARM, make_course
+from tests.grading.fairness.suite import WARM, make_course
 
 _cleanup = contextlib.ExitStack()
 atexit.register(_cleanup.close)

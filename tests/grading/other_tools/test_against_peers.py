@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 import autograder
-from tests.foreign import courses, peers
-from tests.foreign.courses import edited, grade, grader_for, scores
+from tests.grading.other_tools import courses, peers
+from tests.grading.other_tools.courses import edited, grade, grader_for, scores
 
 pytestmark = pytest.mark.slow
 
