@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import replace
 
-from autograder.assignment.other_tool import OtherTool
+from autograder.assignment.other_tool import Case, OtherTool
 from autograder.assignment.settings import Settings
 from autograder.notebook.code import find_blanks
 from autograder.records.gradescope import GradescopeSettings
@@ -62,6 +62,20 @@ class Assignment(Struct, frozen=True, kw_only=True):
     @property
     def root(self) -> Path:
         return Path(self.folder)
+
+    @property
+    def notebook_name(self) -> str:
+        return f"{self.name}.ipynb"
+
+    @property
+    def tool(self) -> str:
+        """The name of the other tool, or nothing for our own format."""
+        return self.other_tool.name if self.other_tool else ""
+
+    @property
+    def kernel_tests(self) -> dict[str, tuple[Case, ...]]:
+        """Another tool's tests, by question."""
+        return self.other_tool.tests if self.other_tool else {}
 
     @property
     def check_files(self) -> list[Path]:

@@ -7,6 +7,7 @@ from autograder.assignment.settings import Settings
 from autograder.records.outline import Question
 
 WRITTEN_PLACEHOLDER = "*Write your answer here, in place of this line.*"
+OTTER_PLACEHOLDER = "_Type your answer here, replacing this text._"
 HEADING_MARKER = re.compile(r"<!--\s*question:\s*([\w.-]+)\s*-->")
 CHECK_CALL = re.compile(r"""^[ \t]*(?:\w+\.)?check\(\s*["']([\w.-]+)["']\s*\)""", re.MULTILINE)
 COLAB_SCRIPT = "setup/colab.py"
@@ -45,7 +46,11 @@ def heading_text(question: Question) -> str:
 
 def heading(question: Question) -> str:
     worth = f"{question.points:g} point{'' if question.points == 1 else 's'}"
-    notes = [worth, *["extra credit"] * question.extra_credit, *["written"] * question.written]
+    notes = [worth]
+    if question.extra_credit:
+        notes.append("extra credit")
+    if question.written:
+        notes.append("written")
     return f"### {heading_text(question)} ({', '.join(notes)})\n<!-- question: {question.name} -->"
 
 

@@ -7,10 +7,10 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from autograder.assignment.load import reader_for
 from autograder.assignment.manifest import MANIFEST_FILE
 from autograder.assignment.model import HIDDEN_CHECKS, Assignment
 from autograder.authoring.holdout_rows import require_rows_unseen
-from autograder.authoring.own_files import nbgrader_delimiters
 from autograder.authoring.stray_markers import stray_marker_in_cells, stray_marker_in_file
 from autograder.authoring.unpacking import as_json, text_of, unpacked
 from autograder.authoring.wheel import wheel_name
@@ -23,12 +23,6 @@ _UNREAD_FORMATS = (
     *(".pdf", ".7z", ".rar", ".zst", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".h5"),
     *(".hdf5", ".npy", ".npz", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".db", ".sqlite"),
 )
-_HOW_TO_KEEP_BACK = {
-    "": "Move it out of data/, or move the code into the master",
-    "Otter": "Take it out of `files`, or list it in `student_files` too, so that it is blanked",
-    "nbgrader": "Move it out of the folder, or list it in Autograde.exclude_overwriting, so that "
-    "it is blanked",
-}
 
 
 class _Secret(NamedTuple):
@@ -39,7 +33,7 @@ class _Secret(NamedTuple):
 def require_no_stray_marker(assignment: Assignment) -> None:
     if found := stray_marker_in_cells(assignment.cells):
         cell, line = found
-        needs_raw_cells = cell.kind != "code" and _tool(assignment) != "nbgrader"
+        needs_raw_cells = cell.kind != "code" and assignment.tool != "nbgrader"
         how = ", each in a raw cell of its own" if needs_raw_cells else ""
         raise AssignmentError(
             f'{cell.place}: "{line}" looks like a marker, but it hides nothing, so students would '
@@ -67,18 +61,18 @@ def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
         shown = _squeeze(text_of(MANIFEST_FILE, files.get(MANIFEST_FILE, b"")))
         secrets = [secret for secret in secrets if _squeeze(secret.text) not in shown]
     shortest = _SHORTEST_IN_SUPPORT_FILE if assignment.other_tool else _SHORTEST_SECRET
-    delimiters = nbgrader_delimiters(assignment)
+    reader = reader_for(assignment)
     made_from_cells = {f"{assignment.name}.ipynb", MANIFEST_FILE}
     everything = dict(_everything_in(files))
     for name, content in reversed(everything.items()):  # a member before the archive around it
         text = text_of(name, content)
         _require_no_outputs(name, content)
         is_ours = name.startswith(f"setup/{wheel_name()}")
-        marker = stray_marker_in_file(text, () if is_ours else delimiters)
+        marker = stray_marker_in_file(text, () if is_ours else reader.own_markers())
         if marker and name not in made_from_cells:  # where each cell was read in its context
             raise AssignmentError(
                 f'{name}, which students receive, has a solution marker: "{marker[:100]}". '
-                f"{_HOW_TO_KEEP_BACK[_tool(assignment)]}. If students may see it all, delete "
+                f"{reader.how_to_keep_back}. If students may see it all, delete "
                 "the markers."
             )
         for secret in _found(secrets, text, _SHORTEST_IN_WHEEL if is_ours else shortest):
@@ -123,10 +117,6 @@ def _require_no_outputs(name: str, content: bytes) -> None:
     cells = notebook.get("cells") if "nbformat" in notebook else None
     if any(isinstance(cell, dict) and cell.get("outputs") for cell in cells or ()):
         raise AssignmentError(f"{name}, which students receive, has saved outputs. Clear them.")
-
-
-def _tool(assignment: Assignment) -> str:
-    return assignment.other_tool.name if assignment.other_tool else ""
 
 
 def _secrets(assignment: Assignment) -> list[_Secret]:

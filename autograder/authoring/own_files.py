@@ -3,14 +3,11 @@
 import re
 from pathlib import Path
 
-from autograder.assignment.markers import MarkupError
+from autograder.assignment.load import reader_for
 from autograder.assignment.model import Assignment
-from autograder.assignment.nbgrader.config import Config
-from autograder.assignment.nbgrader.regions import cut_regions
-from autograder.assignment.solutions import split_code
+from autograder.assignment.readers.markers import MarkupError
 from autograder.errors import AssignmentError
 
-_REGIONS = ("solution", "test", "mark_scheme")
 _UNFINISHED = re.compile(
     r"NotImplementedError|(?i:\bYOUR (?:CODE|ANSWER|SOLUTION)\b)|\bTODO\b"
     r"|(?:^|=|:|\breturn)[ \t]*\.\.\.[ \t]*(?:#.*)?$|^[ \t]*def .*:\s+pass\b",
@@ -20,38 +17,18 @@ _UNFINISHED = re.compile(
 
 def starters(assignment: Assignment) -> dict[str, bytes | None]:
     """For each such file among those that the course releases. None where it looks solved."""
-    own = assignment.other_tool.students_own if assignment.other_tool else ()
-    names = {Path(name).as_posix() for name in own}
-    released = assignment.provided_files.items()
-    return {name: _starter(assignment, Path(path)) for name, path in released if name in names}
-
-
-def nbgrader_delimiters(assignment: Assignment) -> list[str]:
-    """Those that open a region. A course may have chosen its own."""
-    config = _nbgrader_config(assignment)
-    return [config[f"begin_{region}_delimeter"] for region in _REGIONS] if config else []
+    own = {Path(file.name).as_posix() for file in assignment.file_table() if file.handed_in}
+    released = assignment.located(lambda file: file.received and file.name in own)
+    return {name: _starter(assignment, Path(path)) for name, path in released.items()}
 
 
 def _starter(assignment: Assignment, path: Path) -> bytes | None:
     content = path.read_bytes()
     text = content.decode(errors="surrogateescape").replace("\r\n", "\n")
-    if config := _nbgrader_config(assignment):
-        blanked = text
-        for region in _REGIONS:
-            stub = config.code_stub if path.suffix == ".py" else config["text_stub"]
-            begin, end = (config[f"{edge}_{region}_delimeter"] for edge in ("begin", "end"))
-            blanked = cut_regions(blanked, begin, end, stub if region == "solution" else None).shown
-    else:
-        try:
-            _, blanked = split_code(text, blank="...", strict=False)
-        except MarkupError as error:
-            raise AssignmentError(f"{path}: {error}") from error
+    try:
+        blanked = reader_for(assignment).blanked(text, is_code=path.suffix == ".py")
+    except MarkupError as error:
+        raise AssignmentError(f"{path}: {error}") from error
     if blanked != text:
         return blanked.encode(errors="surrogateescape")
     return content if _UNFINISHED.search(text) or not text.strip() else None
-
-
-def _nbgrader_config(assignment: Assignment) -> Config | None:
-    if assignment.other_tool and assignment.other_tool.name == "nbgrader":
-        return Config(assignment.root / f"{assignment.name}.ipynb")
-    return None

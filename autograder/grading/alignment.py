@@ -8,7 +8,7 @@ from typing import Any
 
 from autograder.assignment.model import Assignment, MasterCell
 from autograder.assignment.other_tool import OtherTool
-from autograder.assignment.otter import PLACEHOLDER
+from autograder.assignment.wording import OTTER_PLACEHOLDER
 from autograder.grading.layout import OURS, Layout, Span
 from autograder.notebook.code import bare_text
 from autograder.records.results import Cell
@@ -51,7 +51,7 @@ class _Aligned:
         for index, cell in enumerate(self._cells):
             own = {line.strip() for line in cell.source.split("\n")} - lines
             is_blank = "..." in cell.source and own <= {"...", ""}
-            if is_blank or bare_text(cell.source) == bare_text(PLACEHOLDER):
+            if is_blank or bare_text(cell.source) == bare_text(OTTER_PLACEHOLDER):
                 self.layout.blank_answers.add(index)
                 cell.provided = True
             elif _OTTER_CELL.match(cell.source):

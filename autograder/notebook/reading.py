@@ -57,15 +57,20 @@ def parse_notebook(content: bytes, name: str) -> Notebook:
         raise Unreadable(f"{name} is over {MAX_NOTEBOOK_BYTES >> 20} MB. Clear its outputs.")
     if content.count(b"[") + content.count(b"{") > _MOST_BRACKETS:
         raise Unreadable(f"{name} holds too much data. Clear its outputs.")
-    try:
-        notebook = notebook_from(json.loads(content, strict=False))
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise Unreadable(f"{name} {_why_not_a_notebook(content, error)}") from error
+    notebook = decode_notebook(content, name)
     if len(notebook.cells) > MAX_CELLS:
         raise Unreadable(f"{name} has more than {MAX_CELLS:,} cells.")
     if sum(len(cell.source) for cell in notebook.cells) > MAX_SOURCE_BYTES:
         raise Unreadable(f"{name} has over {MAX_SOURCE_BYTES >> 20} MB of code and text.")
     return notebook
+
+
+def decode_notebook(content: bytes, name: str) -> Notebook:
+    """Of any size, so only for the instructor's own."""
+    try:
+        return notebook_from(json.loads(content, strict=False))
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise Unreadable(f"{name} {_why_not_a_notebook(content, error)}") from error
 
 
 def notebook_from(tree: Any) -> Notebook:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.assignment.markers import MarkupError
-from autograder.assignment.solutions import split_code
+from autograder.assignment.readers.markers import MarkupError
+from autograder.assignment.readers.solutions import split_code
 
 
 @pytest.mark.parametrize(

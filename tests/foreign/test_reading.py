@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.assignment.load import load_assignment
-from autograder.assignment.nbgrader.regions import cut_regions
-from autograder.assignment.solutions import split_code
+from autograder.assignment.readers.regions import cut_regions
+from autograder.assignment.readers.solutions import split_code
 from autograder.errors import AssignmentError
 from tests.grading.other_tools import courses
 from tests.grading.other_tools.courses import (

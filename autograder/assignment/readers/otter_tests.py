@@ -8,11 +8,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from autograder.assignment.markers import MarkupError
 from autograder.assignment.other_tool import Case
-from autograder.assignment.otter.config import Config, read_table
+from autograder.assignment.readers.base import read_yaml
+from autograder.assignment.readers.markers import MarkupError
+from autograder.assignment.readers.otter_config import OtterConfig
 from autograder.assignment.settings import convert
-from autograder.assignment.source import SourceCell
+from autograder.records.results import Cell
 
 _HIDDEN = re.compile(r"\s*#.*\bhidden\b.*", re.IGNORECASE)
 _LONE_COMMENT = re.compile(r"^[ \t]*#+ *([A-Za-z]+)(?:[ _-]*(?i:tests?))?[ \t#]*$", re.MULTILINE)
@@ -39,19 +40,19 @@ class _CaseConfig(Struct):
     failure_message: Any = None
 
 
-class Tests:
+class QuestionTests:
     """The test cells of one question."""
 
-    def __init__(self, question: QuestionConfig, config: Config) -> None:
+    def __init__(self, question: QuestionConfig, config: OtterConfig) -> None:
         self._question, self._config = question, config
         self._cases: dict[object, tuple[Case, float | None]] = {}
         self.replaced: list[str] = []
 
-    def read(self, cell: SourceCell, place: str) -> None:
+    def read(self, cell: Cell, place: str) -> None:
         marked = _HIDDEN.match(cell.source)
         code = cell.source[marked.end() :] if marked else cell.source
         table = _CONFIG.match(code)
-        settings = read_table(table[1]) if table else {}
+        settings = read_yaml(table[1]) if table else {}
         settings = {"hidden" if _is_hidden(str(k)) else k: value for k, value in settings.items()}
         asked = convert(settings, _CaseConfig, place)
         code = (code[table.end() :] if table else code).strip("\n")
@@ -113,11 +114,11 @@ def _is_hidden(word: str) -> bool:
 def _title(case: Case, number: int) -> str:
     if case.hidden:
         return f"Test {number}"
-    cut = case.title[:_LONGEST_TITLE] + "..." * (len(case.title) > _LONGEST_TITLE)
-    return f"Test {number}: {cut}"
+    ending = "..." if len(case.title) > _LONGEST_TITLE else ""
+    return f"Test {number}: {case.title[:_LONGEST_TITLE]}{ending}"
 
 
-def _saved_output(cell: SourceCell) -> str:
+def _saved_output(cell: Cell) -> str:
     texts = (
         output.get("text") or output.get("data", {}).get("text/plain", "")
         for output in cell.outputs

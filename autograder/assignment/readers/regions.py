@@ -9,18 +9,18 @@ _DECORATION = re.compile(r"\s*(?:#|={2,}|<!--|//|%|\*\*|-{2,})")
 
 
 @dataclass
-class Cut:
+class Regions:
     shown: str  # with the stub in place of each region
     whole: str  # with only the markers gone
-    regions: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # what nbgrader would not have understood
 
 
-def cut_regions(source: str, begin: str, end: str, stub: str | None = None) -> Cut:
+def cut_regions(source: str, begin: str, end: str, stub: str | None = None) -> Regions:
     """Where a marker lacks its partner, more is hidden and never less."""
     shown: list[str] = []
     whole: list[str] = []
-    cut, inside, since = Cut("", ""), False, 0
+    cut, inside, since = Regions("", ""), False, 0
     for line in source.split("\n"):
         marker = _marker(line, begin, end)
         if marker == end and end not in line and not inside and stub is not None:
@@ -30,17 +30,19 @@ def cut_regions(source: str, begin: str, end: str, stub: str | None = None) -> C
         if marker is None:
             whole.append(line)
             if inside:
-                cut.regions[-1] += line + "\n"
+                cut.hidden[-1] += line + "\n"
             else:
                 shown.append(line)
             continue
         if not inside:
-            cut.regions.append("")
+            cut.hidden.append("")
             if marker == end:
                 cut.faults.append(f'"{end}" has no "{begin}"')
-                cut.regions[-1], shown[since:] = "\n".join(shown[since:]), []
+                cut.hidden[-1] = "\n".join(shown[since:])
+                del shown[since:]
             indent = line[: len(line) - len(line.lstrip())]
-            shown += [] if stub is None else [indent + part for part in stub.split("\n")]
+            if stub is not None:
+                shown += [indent + part for part in stub.split("\n")]
         inside, since = marker == begin, len(shown)
     if inside:
         cut.faults.append(f'"{begin}" has no "{end}"')
@@ -64,9 +66,7 @@ def _words(text: str) -> list[str]:
 
 
 def _likeness(words: list[str], wanted: list[str]) -> float:
-    orders = (words, words[-1:] + words[:-1])  # also "HIDDEN TESTS BEGIN"
-    return max(
-        difflib.SequenceMatcher(None, "".join(order), "".join(wanted)).ratio()
-        * ("".join(order)[:1] == "".join(wanted)[:1])
-        for order in orders
-    )
+    target = "".join(wanted)
+    orders = ["".join(words), "".join(words[-1:] + words[:-1])]  # also "HIDDEN TESTS BEGIN"
+    begun_alike = [text for text in orders if text[:1] == target[:1]]
+    return max((difflib.SequenceMatcher(None, t, target).ratio() for t in begun_alike), default=0)

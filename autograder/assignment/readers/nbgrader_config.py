@@ -33,7 +33,7 @@ _PLUGINS = {
 _FOLDERS_UP = 4
 
 
-class Config:
+class NbgraderConfig:
     """The settings of the nearest nbgrader_config.py above a notebook, by their last name."""
 
     def __init__(self, notebook: Path) -> None:

@@ -1,4 +1,4 @@
-"""Reading a master notebook into questions and cells."""
+"""A master in our own format."""
 
 import hashlib
 import re
@@ -6,22 +6,22 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from autograder.assignment import wording
-from autograder.assignment.blocks import Blocks
-from autograder.assignment.markers import MarkupError, read_marker
-from autograder.assignment.model import MasterCell
-from autograder.assignment.settings import convert
-from autograder.assignment.solutions import split_code
-from autograder.assignment.source import SourceCell, read_source
+from autograder.assignment.model import Assignment, MasterCell
+from autograder.assignment.readers.base import BlockReader, model_answer, provided_texts, text_forms
+from autograder.assignment.readers.files import unfenced
+from autograder.assignment.readers.markers import MarkupError, read_marker
+from autograder.assignment.readers.solutions import split_code
+from autograder.assignment.settings import Settings, convert
 from autograder.errors import AssignmentError
-from autograder.notebook.code import find_bindings
-from autograder.notebook.code import find_blanks
+from autograder.notebook.code import find_bindings, find_blanks
+from autograder.notebook.reading import Notebook
 from autograder.records.limits import Positive
-from autograder.records.outline import Question, RubricItem
+from autograder.records.outline import RubricItem
+from autograder.records.results import Cell
 
 _MARKER_IN_TEXT = re.compile(r"^#+ *((?:BEGIN|END)[ _]+[A-Z]+)\s*$|# *SOLUTION *$", re.MULTILINE)
 _IGNORED_CELL = re.compile(r"\n*## *ignore *##", re.IGNORECASE)
@@ -38,42 +38,52 @@ class QuestionSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     rubric: tuple[RubricItem, ...] = ()
 
 
-class Master:
-    """Reads the cells in order, keeping track of the blocks that raw cells open and close."""
+class NativeReader(BlockReader):
+    how_to_keep_back = "Move it out of data/, or move the code into the master"
 
-    def __init__(self, path: Path, setup_cell: str) -> None:
-        self.questions: list[Question] = []
-        self.cells: list[MasterCell] = []
-        self.cell_seconds: dict[str, float] = {}
-        self._blocks = Blocks()
+    def __init__(self, path: Path, settings: Settings) -> None:
+        super().__init__(path, settings)
+        self._cell_seconds: dict[str, float] = {}
         self._ids: Counter[str] = Counter()
-        self._place = str(path)
-        self._add("code", setup_cell, setup_cell, name="setup")
-        for number, cell in enumerate(read_source(path).cells, 1):
-            self._cell_place = f"{path}, cell {number}"
-            for piece in [] if _IGNORED_CELL.match(cell.source) else cell.unfenced():
-                self._place = self._cell_place
-                if self._blocks.inner:
-                    self._place += f", question {self.questions[-1].name}"
-                try:
-                    self._read(piece)
-                except MarkupError as error:
-                    raise AssignmentError(f"{self._place}: {error}") from error
-        if self._blocks.inner:
-            raise AssignmentError(f'{self._place}: "# END {self._blocks.inner}" is missing.')
-        if not self.questions:
-            raise AssignmentError(f'{path} has no raw cell that starts with "# BEGIN QUESTION".')
 
-    def _read(self, cell: SourceCell) -> None:
+    @staticmethod
+    def recognises(notebook: Notebook) -> bool:
+        return False  # it is known by its folder
+
+    def blanked(self, text: str, is_code: bool) -> str:
+        return split_code(text)[1]
+
+    def _read(self, notebook: Notebook) -> Assignment:
+        name = self.path.parent.resolve().name
+        setup = wording.setup_cell(name, self.settings)
+        self._add("code", setup, setup, name="setup")
+        for cell in notebook.cells:
+            if not _IGNORED_CELL.match(cell.source):
+                for piece in unfenced(cell):
+                    self._read_cell(piece)
+        self._require_blocks_closed()
+        if not self.questions:
+            raise AssignmentError(
+                f'{self.path} has no raw cell that starts with "# BEGIN QUESTION".'
+            )
+        return self._assignment(name, cell_seconds=self._cell_seconds)
+
+    def _read_cell(self, cell: Cell) -> None:
+        self.place = f"{self.path}, cell {cell.number}"
+        if self._question:
+            self.place += f", question {self._question}"
         source = cell.source.strip("\n").rstrip()
         if not source:
             return
-        if cell.cell_type == "raw":
+        if cell.kind == "raw":
             self._read_boundary(source)
-        elif cell.cell_type == "code":
+        elif cell.kind == "code":
             self._read_code(source)
+        elif marker := _MARKER_IN_TEXT.search(source):
+            raise MarkupError(f'"{marker[0]}" is in a Markdown cell. Change the type of the cell.')
         else:
-            self._read_text(source, cell.attachments)
+            template, solution, role = text_forms(source, self._block)
+            self._add("markdown", template, solution, role=role, attachments=cell.attachments)
 
     def _read_boundary(self, source: str) -> None:
         first_line = source.partition("\n")[0]
@@ -84,56 +94,37 @@ class Master:
             raise MarkupError(
                 f'a raw cell must begin or end a QUESTION, SOLUTION or PROMPT, not "{first_line}".'
             )
-        if edge == "END":
-            if block == self._blocks.inner == "QUESTION":
-                self._end_question()
-            self._blocks.end(block)
-        else:
-            self._blocks.begin(block)
-            if block == "QUESTION":
-                self._begin_question(source)
+        self._cross_boundary(edge, block, source)
 
-    def _begin_question(self, source: str) -> None:
-        try:
-            asked = convert(yaml.safe_load(source) or {}, QuestionSettings, self._cell_place)
-        except yaml.YAMLError as error:
-            raise MarkupError(f"the question's settings are not valid YAML: {error}") from error
-        if any(question.name == asked.name for question in self.questions):
-            raise MarkupError(f"two questions are named {asked.name}.")
+    def _begin_question(self, settings: dict[str, Any]) -> None:
+        asked = convert(settings, QuestionSettings, self.place)
+        self._name_question(asked.name)
         if asked.rubric and not asked.manual:
             raise MarkupError(f"question {asked.name} has a rubric, so it needs manual: true.")
-        points = (
-            sum(max(item.points, 0) for item in asked.rubric)
-            if asked.points is None
-            else asked.points
-        )
+        points = asked.points
+        if points is None:
+            points = sum(max(item.points, 0) for item in asked.rubric)
         if asked.manual and not points:
             raise MarkupError(f"the written question {asked.name} needs points or a rubric.")
         if asked.cell_seconds:
-            self.cell_seconds[asked.name] = asked.cell_seconds
-        self.questions.append(
-            Question(
-                name=asked.name,
-                number=len(self.questions) + 1,
-                title=asked.title or asked.name.replace("_", " ").capitalize(),
-                points=points,
-                written=asked.manual,
-                extra_credit=asked.extra_credit,
-                rubric=asked.rubric,
-            )
+            self._cell_seconds[asked.name] = asked.cell_seconds
+        self._add_question(
+            asked.name,
+            asked.title or asked.name.replace("_", " ").capitalize(),
+            points=points,
+            written=asked.manual,
+            extra_credit=asked.extra_credit,
+            rubric=asked.rubric,
         )
         self._add("markdown", "", "", role="heading", name=f"question-{asked.name}")
 
-    def _end_question(self) -> None:
+    def _end_question(self, own: list[MasterCell]) -> None:
         question = self.questions[-1]
-        own = [cell for cell in self.cells if cell.question == question.name]
         answers = [cell for cell in own if cell.role == "answer"]
         if question.written:
-            text = [cell for cell in own if cell.kind == "markdown" and cell.role == "provided"]
+            prompt = "\n\n".join(provided_texts(own))
             self.questions[-1] = replace(
-                question,
-                prompt="\n\n".join(cell.template or "" for cell in text),
-                model_answer="\n\n".join(map(as_markdown, answers)).strip(),
+                question, prompt=prompt, model_answer=model_answer(answers)
             )
             if not any(cell.template for cell in answers):
                 self._add("markdown", wording.WRITTEN_PLACEHOLDER, None, role="answer")
@@ -143,20 +134,8 @@ class Master:
         else:
             raise MarkupError('nothing in this question is marked with "# SOLUTION".')
 
-    def _read_text(self, source: str, attachments: dict[str, Any]) -> None:
-        if marker := _MARKER_IN_TEXT.search(source):
-            raise MarkupError(f'"{marker[0]}" is in a Markdown cell. Change the type of the cell.')
-        block = self._blocks.inner
-        self._add(
-            "markdown",
-            None if block == "SOLUTION" else source,
-            None if block == "PROMPT" else source,
-            role="answer" if block in ("SOLUTION", "PROMPT") else "provided",
-            attachments=attachments,
-        )
-
     def _read_code(self, source: str) -> None:
-        block = self._blocks.inner
+        block = self._block
         if block == "PROMPT":
             self._add("code", source, None, role="answer")
             return
@@ -187,8 +166,7 @@ class Master:
     def _add(
         self, kind: Any, template: str | None, solution: str | None, name: str = "", **more: Any
     ) -> None:
-        question = self.questions[-1].name if self._blocks.inner else None
-        name = name or hashlib.sha256(f"{question} {template}".encode()).hexdigest()[:10]
+        name = name or hashlib.sha256(f"{self._question} {template}".encode()).hexdigest()[:10]
         name = re.sub(r"[^A-Za-z0-9_-]", "-", name)[:60]
         self._ids[name] += 1
         cell_id = name if self._ids[name] == 1 else f"{name}-{self._ids[name]}"
@@ -198,14 +176,8 @@ class Master:
                 kind=kind,
                 template=template,
                 solution=solution,
-                question=question,
-                place=self._place,
+                question=self._question,
+                place=self.place,
                 **more,
             )
         )
-
-
-def as_markdown(cell: MasterCell) -> str:
-    if cell.solution and cell.kind == "code":
-        return f"```python\n{cell.solution}\n```"
-    return cell.solution or ""

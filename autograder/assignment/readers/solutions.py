@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from autograder.assignment.markers import MarkupError, find_loose_marker, read_marker
+from autograder.assignment.readers.markers import MarkupError, find_loose_marker, read_marker
 
 _MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)(?:!(?!=)|%(?=[%\w]))[^#\n]*", re.MULTILINE)
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "|=", "&="}
@@ -101,7 +101,8 @@ def _is_partial(forms: _Forms, row: int) -> bool:
 
 def _blank_line(line: str, blank: str) -> str:
     assigned = re.match(r"\s*[\w.]+ ?= ?(?!=)", line)
-    return (assigned[0] if assigned else _indent(line)) + blank + "," * line.endswith(",")
+    kept = assigned[0] if assigned else _indent(line)
+    return kept + blank + ("," if line.endswith(",") else "")
 
 
 def _statement_at(forms: _Forms, row: int) -> list[_Token]:
@@ -179,8 +180,10 @@ def _apply_line_marker(forms: _Forms, row: int, marker: str, blank: str) -> None
 def _depths(tokens: list[_Token]) -> Iterator[tuple[_Token, int]]:
     depth = 0
     for token in tokens:
-        if token.type == tokenize.OP:
-            depth += (token.string in "([{") - (token.string in ")]}")
+        if token.type == tokenize.OP and token.string in "([{":
+            depth += 1
+        elif token.type == tokenize.OP and token.string in ")]}":
+            depth -= 1
         yield token, depth
 
 
@@ -214,7 +217,7 @@ def _kept_prefix(tokens: list[_Token], forms: _Forms) -> str:
     above = [forms.solution[earlier] or "" for earlier in range(tokens[0].start[0], row)]
     line = forms.solution[row] or ""
     spaced = line[column : column + 1] == " " or last_kept[0].type == tokenize.NAME
-    return "\n".join([*above, line[:column]]) + " " * spaced
+    return "\n".join([*above, line[:column]]) + (" " if spaced else "")
 
 
 def _open_prompts(forms: _Forms, lines: dict[int, str]) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
 from msgspec import Struct
 
-from autograder.assignment.markers import MarkupError
+from autograder.assignment.readers.base import read_yaml
+from autograder.assignment.readers.markers import MarkupError
 from autograder.assignment.settings import convert
 
 # These concern PDFs, Otter's log or Otter's own grading image.
@@ -19,13 +19,13 @@ _GENERATE_WITHOUT_EFFECT = {"pdf", "token", "course_id", "assignment_id", "show_
 _ALWAYS_SO = {"run_tests", "strip_solutions_from_all_cells", "suppress_no_tests_warning"}
 
 
-class Seed(Struct, frozen=True):
+class _Seed(Struct, frozen=True):
     variable: str | None = None
     autograder_value: int | None = None
     student_value: int | None = None
 
 
-class Generate(Struct, frozen=True):
+class _Generate(Struct, frozen=True):
     seed: int | None = None
     seed_variable: str | None = None
     points_possible: float | None = None
@@ -33,11 +33,11 @@ class Generate(Struct, frozen=True):
     show_hidden: bool = False
 
 
-class Tests(Struct, frozen=True):
+class _Tests(Struct, frozen=True):
     ok_format: bool = True
 
 
-class Config(Struct, forbid_unknown_fields=True):
+class OtterConfig(Struct, forbid_unknown_fields=True):
     name: str | int | None = None
     init_cell: bool = True
     check_all_cell: bool = False
@@ -46,26 +46,16 @@ class Config(Struct, forbid_unknown_fields=True):
     files: tuple[str, ...] = ()
     autograder_files: tuple[str, ...] = ()
     student_files: tuple[str, ...] = ()
-    seed: Seed = Seed()
-    generate: Generate = Generate()
-    tests: Tests = Tests()
+    seed: _Seed = _Seed()
+    generate: _Generate = _Generate()
+    tests: _Tests = _Tests()
 
 
-def read_table(text: str) -> dict[str, Any]:
-    try:
-        table = yaml.safe_load(text) or {}
-    except yaml.YAMLError as error:
-        raise MarkupError(f"these settings are not valid YAML: {error}") from error
-    if not isinstance(table, dict):
-        raise MarkupError('these settings must be lines of the form "name: value".')
-    return table
-
-
-def read_config(texts: list[str], master: Path, notices: list[str]) -> Config:
+def read_config(texts: list[str], master: Path, notices: list[str]) -> OtterConfig:
     table: dict[str, Any] = {}
-    for written in map(read_table, texts):
+    for written in map(read_yaml, texts):
         if name := written.pop("config_file", None):
-            table = _merged(table, read_table(_read_file(master.parent / str(name))))
+            table = _merged(table, read_yaml(_read_file(master.parent / str(name))))
         table = _merged(table, written)
     table = {key: value for key, value in table.items() if value is not None}
     for key in ("generate", "seed", "tests"):
@@ -81,7 +71,7 @@ def read_config(texts: list[str], master: Path, notices: list[str]) -> Config:
     if unused:
         notices.append(f"These Otter settings have no effect here: {', '.join(unused)}.")
     kept = {key: value for key, value in table.items() if key not in _WITHOUT_EFFECT | _ALWAYS_SO}
-    return convert(kept, Config, f"{master}, assignment config")
+    return convert(kept, OtterConfig, f"{master}, assignment config")
 
 
 def _read_file(path: Path) -> str:

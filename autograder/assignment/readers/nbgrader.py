@@ -1,4 +1,4 @@
-"""An nbgrader source notebook's cells, read into questions, tests and the two forms of each."""
+"""A source notebook that was written for nbgrader."""
 
 import re
 import textwrap
@@ -6,17 +6,20 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
-from autograder.assignment.foreign_cells import Collected
-from autograder.assignment.master import as_markdown
-from autograder.assignment.nbgrader.config import Config
-from autograder.assignment.nbgrader.regions import Cut, cut_regions
+from autograder.assignment.model import Assignment
 from autograder.assignment.other_tool import Case, OtherTool
-from autograder.assignment.settings import convert
-from autograder.assignment.source import Source, SourceCell, read_source
-from autograder.assignment.support import files_below, is_copy_of
-from autograder.errors import AssignmentError
+from autograder.assignment.readers.base import MasterReader, model_answer, provided_texts
+from autograder.assignment.readers.files import files_below, is_copy_of, read_master
+from autograder.assignment.readers.markers import MarkupError
+from autograder.assignment.readers.nbgrader_config import NbgraderConfig
+from autograder.assignment.readers.regions import Regions, cut_regions
+from autograder.assignment.settings import Settings, convert
+from autograder.notebook.reading import Notebook
+from autograder.records.limits import Limits
+from autograder.records.results import Cell
 
 _AUTOTEST = re.compile(r"^\s*###\s*(HASHED\s+)?AUTOTEST\b", re.MULTILINE)
 _HEADING = re.compile(r"^ {0,3}#{1,6} +(.+)", re.MULTILINE)
@@ -32,30 +35,50 @@ class _Flags(Struct):
     points: float | str | None = None
 
 
-def is_nbgrader_source(source: Source) -> bool:
-    flags = (cell.metadata.get("nbgrader") or {} for cell in source.cells)
-    return any(flag.get("grade") or flag.get("solution") or flag.get("task") for flag in flags)
+class NbgraderReader(MasterReader):
+    how_to_keep_back = (
+        "Move it out of the folder, or list it in Autograde.exclude_overwriting, so that it is "
+        "blanked"
+    )
 
-
-class NbgraderSource(Collected):
-    def __init__(self, path: Path, source: Source) -> None:
-        super().__init__()
-        self.config, self._path = Config(path), path
+    def __init__(self, path: Path, settings: Settings) -> None:
+        super().__init__(path, settings)
+        self.config = NbgraderConfig(path)
         self._tests: dict[str, tuple[Case, ...]] = {}
         self._full_cells: dict[str, str] = {}
         self._tasks: list[str] = []
         self._grade_ids: set[str] = set()
         self._since_question = 0
-        for file, notebook in [*self._extra("header"), (path, source), *self._extra("footer")]:
-            for number, cell in enumerate(notebook.cells, 1):
-                self._place = f"{file}, cell {number}"
-                self._read(cell)
 
-    def other_tool(self) -> OtherTool:
-        root, released, kept_back = self._path.parent, [], []
+    @staticmethod
+    def recognises(notebook: Notebook) -> bool:
+        flags = (cell.metadata.get("nbgrader") or {} for cell in notebook.cells)
+        return any(flag.get("grade") or flag.get("solution") or flag.get("task") for flag in flags)
+
+    def blanked(self, text: str, is_code: bool) -> str:
+        _, _, scheme = self._hide(text, is_code, is_answer=False)
+        return scheme.shown
+
+    def own_markers(self) -> list[str]:
+        return [
+            self.config[f"begin_{kind}_delimeter"] for kind in ("solution", "test", "mark_scheme")
+        ]
+
+    def _read(self, notebook: Notebook) -> Assignment:
+        for file, part in [*self._extra("header"), (self.path, notebook), *self._extra("footer")]:
+            for cell in part.cells:
+                self.place = f"{file}, cell {cell.number}"
+                self._read_cell(cell)
+        if self.settings.limits == Limits():
+            seconds = max(self.config["timeout"] or 0, self.settings.limits.cell_seconds)
+            self.settings = replace(self.settings, limits=Limits(cell_seconds=seconds))
+        return self._assignment(self.path.stem, other_tool=self._other_tool())
+
+    def _other_tool(self) -> OtherTool:
+        root, released, kept_back = self.path.parent, [], []
         for path in files_below(root, self._is_no_support):
             name = path.relative_to(root).as_posix()
-            if is_copy_of(self._path, path):
+            if is_copy_of(self.path, path):
                 self.notices.append(f"{path} is a copy of the notebook, so it is left out.")
             elif any(fnmatch(path.name, pattern) for pattern in self.config["include"]):
                 released.append(name)
@@ -72,11 +95,11 @@ class NbgraderSource(Collected):
             notices=tuple(self.notices),
         )
 
-    def _extra(self, setting: str) -> list[tuple[Path, Source]]:
+    def _extra(self, setting: str) -> list[tuple[Path, Notebook]]:
         if not (self.config.path and self.config[setting]):
             return []
         path = self.config.path.parent / self.config[setting]
-        return [(path, read_source(path))]
+        return [(path, read_master(path))]
 
     def _is_no_support(self, path: Path) -> bool:
         """Also a folder of releases or submissions, known by its copies of the notebook."""
@@ -86,39 +109,34 @@ class NbgraderSource(Collected):
         copies = (notebook.read_bytes() for notebook in path.rglob("*.ipynb") if notebook.is_file())
         return path.is_dir() and any(grade_id in text for text in copies for grade_id in ids)
 
-    def _read(self, cell: SourceCell) -> None:
-        flags = convert(cell.metadata.get("nbgrader") or {}, _Flags, self._place)
-        is_code, name = cell.cell_type == "code", self._name(flags)
+    def _read_cell(self, cell: Cell) -> None:
+        flags = convert(cell.metadata.get("nbgrader") or {}, _Flags, self.place)
+        is_code, name = cell.kind == "code", self._name(flags)
         if is_code and _AUTOTEST.search(cell.source):
-            raise AssignmentError(
-                f"{self._place}: AUTOTEST is not supported. Give the notebook that `nbgrader "
+            raise MarkupError(
+                "AUTOTEST is not supported. Give the notebook that `nbgrader "
                 "generate_assignment --source_with_tests` writes."
             )
-        stub = self.config.code_stub if is_code else self.config["text_stub"]
-        solved = self._cut(cell.source, "solution", stub)
-        full = stub if flags.solution and not solved.regions else solved.shown
-        tested = self._cut(full, "test")
-        scheme = self._cut(tested.shown, "mark_scheme")
+        solved, tested, scheme = self._hide(cell.source, is_code, flags.solution)
         template, is_graded = scheme.shown, flags.grade or flags.task
         is_test = flags.grade and is_code and not flags.solution
         locked = not flags.solution and (flags.grade or flags.locked)
-        added = self.add_cell(
+        added = self._keep_cell(
             cell,
             template,
-            solved.whole if (flags.solution or solved.regions) and not locked else template,
+            solved.whole if (flags.solution or solved.hidden) and not locked else template,
             role="answer" if flags.solution else "provided",
             question=name if is_graded else None,
             locked=locked,
-            place=self._place,
-            **({"metadata": {"nbgrader": _released(cell)}} if name else {}),
+            metadata={"nbgrader": _released(cell)} if name else UNSET,
         )
-        if locked and is_code and tested.regions:
+        if locked and is_code and tested.hidden:
             self._full_cells[added.id] = tested.whole
         if is_test:
             self._add_test(name, self._points(flags), template, tested)
         elif is_graded:
-            model = "\n\n".join([as_markdown(added)] * flags.solution + scheme.regions)
-            self._add_written(name, flags, model.strip())
+            answers = [added] if flags.solution else []
+            self._add_written(name, flags, model_answer(answers, *scheme.hidden))
         if is_graded:
             self._since_question = len(self.cells)
 
@@ -126,9 +144,9 @@ class NbgraderSource(Collected):
         if not (flags.grade or flags.solution or flags.locked or flags.task):
             return ""
         if not flags.grade_id and (flags.grade or flags.task):
-            raise AssignmentError(f"{self._place}: this graded cell needs a grade_id.")
+            raise MarkupError("this graded cell needs a grade_id.")
         if flags.grade_id in self._grade_ids:
-            raise AssignmentError(f"{self._place}: two cells have the id {flags.grade_id}.")
+            raise MarkupError(f"two cells have the id {flags.grade_id}.")
         self._grade_ids.update(filter(None, [flags.grade_id]))
         return flags.grade_id or ""
 
@@ -136,43 +154,45 @@ class NbgraderSource(Collected):
         try:
             return max(float(flags.points or 0), 0)
         except ValueError:
-            raise AssignmentError(f"{self._place}: {flags.points!r} is not a number.") from None
+            raise MarkupError(f"{flags.points!r} is not a number.") from None
 
-    def _cut(self, source: str, region: str, stub: str | None = None) -> Cut:
-        begin, end = (self.config[f"{edge}_{region}_delimeter"] for edge in ("begin", "end"))
+    def _hide(self, text: str, is_code: bool, is_answer: bool) -> tuple[Regions, Regions, Regions]:
+        """The solutions, then the hidden tests in what is left, then the mark schemes."""
+        stub = self.config.code_stub if is_code else self.config["text_stub"]
+        solved = self._cut(text, "solution", stub)
+        tested = self._cut(stub if is_answer and not solved.hidden else solved.shown, "test")
+        return solved, tested, self._cut(tested.shown, "mark_scheme")
+
+    def _cut(self, source: str, kind: str, stub: str | None = None) -> Regions:
+        begin, end = self.config[f"begin_{kind}_delimeter"], self.config[f"end_{kind}_delimeter"]
         cut = cut_regions(source, begin, end, stub)
-        self.notices += [f"{self._place}: {fault}. The region is hidden." for fault in cut.faults]
+        self.notices += [f"{self.place}: {fault}. The region is hidden." for fault in cut.faults]
         return cut
 
-    def _add_test(self, name: str, points: float, template: str, tested: Cut) -> None:
+    def _add_test(self, name: str, points: float, template: str, tested: Regions) -> None:
         seen = Case(id=name, title="The test cell", style="cell", points=points, code=template)
-        if tested.regions:
+        if tested.hidden:
             title = "The test cell with its hidden tests"
-            hidden = Case(
-                id=name, title=title, style="cell", points=points, hidden=True, code=tested.whole
-            )
-            public = Case(
-                id=f"{name} (visible)", title=seen.title, style="cell", points=0, code=template
-            )
+            hidden = replace(seen, title=title, hidden=True, code=tested.whole)
+            public = replace(seen, id=f"{name} (visible)", points=0)
             has_code = re.search(r"^\s*[^#\s]", template, re.MULTILINE)
             self._tests[name] = (public, hidden) if has_code else (hidden,)
         else:
             self._tests[name] = (seen,)
-        hidden_points = points if tested.regions else 0
-        self.add_question(name, self._title(name), points=points, hidden_points=hidden_points)
+        hidden_points = points if tested.hidden else 0
+        self._add_question(name, self._title(name), points=points, hidden_points=hidden_points)
 
-    def _add_written(self, name: str, flags: _Flags, model_answer: str) -> None:
-        before = self.cells[self._since_question :]
-        texts = [c.template or "" for c in before if c.kind == "markdown" and c.role == "provided"]
+    def _add_written(self, name: str, flags: _Flags, model: str) -> None:
+        texts = provided_texts(self.cells[self._since_question :])
         if not flags.solution:
             self._tasks.append(name)
-        self.add_question(
+        self._add_question(
             name,
             self._title(name),
             points=self._points(flags),
             written=True,
             prompt="\n\n".join(texts[-2:]),
-            model_answer=model_answer,
+            model_answer=model,
         )
 
     def _title(self, name: str) -> str:
@@ -189,5 +209,5 @@ class NbgraderSource(Collected):
         return textwrap.shorten(plain, _LONGEST_TITLE, placeholder="...")
 
 
-def _released(cell: SourceCell) -> dict[str, Any]:
+def _released(cell: Cell) -> dict[str, Any]:
     return {key: value for key, value in cell.metadata["nbgrader"].items() if key != "checksum"}

@@ -1,1 +1,0 @@
-"""Reading a source notebook that was written for nbgrader."""
