@@ -69,6 +69,19 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
             undo.pop_all()
 
 
+def read_files(paths: Mapping[str, str]) -> dict[str, bytes]:
+    """Name -> path becomes name -> content."""
+    return {name: Path(path).read_bytes() for name, path in paths.items()}
+
+
+def fill_scratch(folder: Path, contents: Mapping[str, bytes]) -> dict[str, str]:
+    """The reverse, into a temporary folder, where nothing can be lost."""
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return {name: str(folder / name) for name in contents}
+
+
 @contextlib.contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from autograder.assignment.source_table import Row
+from autograder.tables import Row
 
 Keys = NDArray[np.uint64]  # one for each row; equal where the rows' values are equal
 _MISSING = ["na", "n/a", "#n/a", "nan", "null"]

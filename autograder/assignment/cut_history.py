@@ -5,12 +5,11 @@ import io
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.assignment.source_table import Row
 from autograder.errors import AssignmentError
+from autograder.tables import Row, plain_csv
 
 HISTORY_FILE = "cuts.zip"
 
@@ -68,14 +67,8 @@ def packed(history: list[Halves]) -> bytes:
         for number, halves in enumerate(history, 1):
             for side, rows in (("data", halves.given), ("holdout", halves.held)):
                 member = zipfile.ZipInfo(f"{number}/{side}/{halves.name}")
-                archive.writestr(member, as_csv(halves.header, rows), zipfile.ZIP_DEFLATED)
+                archive.writestr(member, plain_csv(halves.header, rows), zipfile.ZIP_DEFLATED)
     return content.getvalue()
-
-
-def as_csv(header: Row, rows: Iterable[Row]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue().encode()
 
 
 def from_csv(content: bytes) -> list[Row]:

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from autograder.assignment.cut_history import (
     HISTORY_FILE,
     Halves,
-    as_csv,
     from_csv,
     packed,
     read_history,
@@ -23,9 +22,10 @@ from autograder.assignment.cut_history import (
 )
 from autograder.assignment.model import file_checksum
 from autograder.assignment.settings import SETTINGS_FILE, DataFile, Settings, Split
-from autograder.assignment.source_table import Row, read_source_table
+from autograder.assignment.source_table import read_source_table
 from autograder.errors import AssignmentError
 from autograder.files import WriteError, write_together
+from autograder.tables import Row, plain_csv
 
 _FORMAT = 2  # 1 drew rows by their position alone
 _LEAST_LEFT = 0.25  # of the holdout's share, below which it would no longer measure fairly
@@ -43,6 +43,33 @@ class _Record(Struct, omit_defaults=True):
     equal_rows_apart: bool = False
 
 
+class _CutFiles:
+    """The two halves of a table, and the record of how they were cut, if it can be read."""
+
+    def __init__(self, root: Path, name: str) -> None:
+        self.given, self.held = root / "data" / name, root / "holdout" / name
+        self.record_path = root / "holdout" / f".{name}.json"
+        self.record: _Record | None = None
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            self.record = msgspec.json.decode(self.record_path.read_bytes(), type=_Record)
+
+    def checksums(self) -> list[str]:
+        return [file_checksum(path) for path in (self.given, self.held) if path.is_file()]
+
+    def are_cut_from(self, source: Path, split: Split) -> bool:
+        if not (self.record and self.given.exists() and self.held.exists()):
+            return False
+        return (self.record.source, self.record.split) == (file_checksum(source), split)
+
+    def are_untouched(self) -> bool:
+        last = self.record
+        return last is not None and last.format >= _FORMAT and last.halves == self.checksums()
+
+    def rows_of(self, half: Path) -> list[Row]:
+        is_as_written = self.record and file_checksum(half) in self.record.halves
+        return from_csv(half.read_bytes()) if is_as_written else read_source_table(half)
+
+
 def verify_data(root: Path, settings: Settings) -> None:
     """Refuse a swapped file, and bring the halves in line with their source and its split."""
     for entry in settings.data:
@@ -51,7 +78,9 @@ def verify_data(root: Path, settings: Settings) -> None:
                 f"{root / entry.path} does not have the checksum that {SETTINGS_FILE} gives. "
                 f"If you meant to change it, run: autograder build {root}"
             )
-        if entry.split and not _is_cut(root, entry, entry.split):
+        if entry.split and not _CutFiles(root, entry.split.name).are_cut_from(
+            root / entry.path, entry.split
+        ):
             _cut(root, settings, entry, entry.split)
 
 
@@ -60,8 +89,10 @@ def refresh_data(root: Path, settings: Settings, *, new_cut: bool = False) -> li
     swapped = [entry for entry in settings.data if _has_changed(root, entry)]
     notices = []
     for entry in settings.data:
-        if entry.split and (new_cut or not _is_cut_and_untouched(root, entry, entry.split)):
-            notices += _cut(root, settings, entry, entry.split, forget=new_cut)
+        if split := entry.split:
+            cut = _CutFiles(root, split.name)
+            if new_cut or not (cut.are_cut_from(root / entry.path, split) and cut.are_untouched()):
+                notices += _cut(root, settings, entry, split, forget=new_cut)
     for entry in swapped:
         toml, checksum = root / SETTINGS_FILE, file_checksum(root / entry.path)
         stated = rb"""(sha256["']?\s*=\s*["']+)""" + re.escape(entry.sha256.encode())
@@ -80,16 +111,17 @@ def files_to_remember_cuts(root: Path, settings: Settings) -> dict[Path, bytes]:
     files = {}
     history = before = read_history(root)
     for name in sorted(_split_names(settings)):
-        header, *given = from_csv(_half_paths(root, name)[0].read_bytes())
-        _, *held = from_csv(_half_paths(root, name)[1].read_bytes())
+        cut = _CutFiles(root, name)
+        header, *given = from_csv(cut.given.read_bytes())
+        _, *held = from_csv(cut.held.read_bytes())
         history = with_halves(history, Halves(name, header, given, held))
-        if record := _read_record(root, name):
-            files[_record_path(root, name)] = _encoded(replace(record, draft=False))
+        if cut.record:
+            files[cut.record_path] = _encoded(replace(cut.record, draft=False))
     return files if history is before else {root / HISTORY_FILE: packed(history), **files}
 
 
 def tables_with_equal_rows_apart(root: Path, settings: Settings) -> list[str]:
-    records = {name: _read_record(root, name) for name in _split_names(settings)}
+    records = {name: _CutFiles(root, name).record for name in _split_names(settings)}
     return [name for name, record in records.items() if record and record.equal_rows_apart]
 
 
@@ -99,20 +131,6 @@ def _has_changed(root: Path, entry: DataFile) -> bool:
     if entry.split and Path(entry.path).parts[0] in ("data", "holdout"):
         raise AssignmentError(f"{entry.path} is cut into data/ and holdout/. Move it to source/.")
     return bool(entry.sha256) and entry.sha256.lower() != file_checksum(root / entry.path)
-
-
-def _is_cut(root: Path, entry: DataFile, split: Split) -> bool:
-    last = _read_record(root, split.name)
-    if not last or not all(map(Path.exists, _half_paths(root, split.name))):
-        return False
-    return (last.source, last.split) == (file_checksum(root / entry.path), split)
-
-
-def _is_cut_and_untouched(root: Path, entry: DataFile, split: Split) -> bool:
-    last = _read_record(root, split.name)
-    if not last or last.format < _FORMAT or not _is_cut(root, entry, split):
-        return False
-    return last.halves == list(map(file_checksum, _half_paths(root, split.name)))
 
 
 def _cut(
@@ -127,11 +145,11 @@ def _cut(
     if split.group and split.group not in header:
         known = ", ".join(header)
         raise AssignmentError(f"{entry.path} has no column {split.group}. It has: {known}.")
-    paths, last = _half_paths(root, split.name), _read_record(root, split.name)
-    source = file_checksum(root / entry.path)
+    cut = _CutFiles(root, split.name)
+    last, source = cut.record, file_checksum(root / entry.path)
     is_swapped = last.source != source if last else _has_changed(root, entry)
-    if is_swapped and paths[0].exists():
-        _require_numbers_stay_numbers(paths[0], entry.path, as_csv(header, rows))
+    if is_swapped and cut.given.exists():
+        _require_numbers_stay_numbers(cut.given, entry.path, plain_csv(header, rows))
 
     # A table may have been renamed, so all that belongs to no other table is its past.
     others = _split_names(settings) - {split.name}
@@ -139,7 +157,7 @@ def _cut(
     if forget:
         history = [halves for halves in history if halves.name in others]
         for renamed in _recorded_names(root) - _split_names(settings):
-            _record_path(root, renamed).unlink()
+            _CutFiles(root, renamed).record_path.unlink()
     else:
         for halves in _missing_from(stored, root, others, split.name, source, header, rows):
             history = with_halves(history, halves)
@@ -160,17 +178,17 @@ def _cut(
             f"{entry.path} has too few rows or groups to leave some on each side."
         )
 
-    contents = [as_csv(header, given), as_csv(header, held)]
+    contents = [plain_csv(header, given), plain_csv(header, held)]
     checksums = [hashlib.sha256(content).hexdigest() for content in contents]
     record = _Record(_FORMAT, split, source, checksums)
     record.draft = forget or not last or last.draft or last.halves != checksums
     record.equal_rows_apart = not split.group and repeats_by_necessity(table)
     files = {} if history is stored else {root / HISTORY_FILE: packed(history)}
-    files |= dict(zip(paths, contents, strict=True))
+    files |= {cut.given: contents[0], cut.held: contents[1], cut.record_path: _encoded(record)}
     try:
-        write_together(files | {_record_path(root, split.name): _encoded(record)})
+        write_together(files)
     except WriteError:
-        if not all(map(_has_checksum, paths, checksums)):
+        if cut.checksums() != checksums:
             raise  # otherwise, a read-only folder can still be graded from
 
     is_off_share = abs(len(held) / len(rows) - split.holdout) > split.holdout / 10
@@ -193,20 +211,21 @@ def _missing_from(
 ) -> Iterator[Halves]:
     """Halves that students may have and that the history lacks, such as those that 0.2.0 cut."""
     for earlier in sorted({*_recorded_names(root), name} - others):
-        record, (given, held) = _read_record(root, earlier), _half_paths(root, earlier)
+        cut = _CutFiles(root, earlier)
+        record = cut.record
         is_known = any(halves.name == earlier for halves in history)
         if record and (record.draft or (is_known and record.format == _FORMAT)):
             continue
         if record and record.format == 1 and record.source == source:
             yield _cut_by_position(header, rows, record.split)
-        elif given.exists():
-            old_header, *given_rows = _read_half(given, record)
-            held_half = _read_half(held, record) if held.exists() else []
+        elif cut.given.exists():
+            old_header, *given_rows = cut.rows_of(cut.given)
+            held_half = cut.rows_of(cut.held) if cut.held.exists() else []
             held_rows = held_half[1:] if held_half[:1] == [old_header] else []
             yield Halves(earlier, old_header, given_rows, held_rows)
         elif record and not is_known:
             raise AssignmentError(
-                f"{given} is gone, and nothing else says which rows students have. Put it back "
+                f"{cut.given} is gone, and nothing else says which rows students have. Put it back "
                 f"from version control or from their student.zip. {_NEW_CUT.format(root)}"
             )
 
@@ -226,35 +245,12 @@ def _cut_by_position(header: Row, rows: list[Row], split: Split) -> Halves:
     return Halves(split.name, header, list(compress(rows, ~is_held)), list(compress(rows, is_held)))
 
 
-def _read_half(path: Path, record: _Record | None) -> list[Row]:
-    is_as_written = record and file_checksum(path) in record.halves
-    return from_csv(path.read_bytes()) if is_as_written else read_source_table(path)
-
-
-def _has_checksum(path: Path, checksum: str) -> bool:
-    return path.is_file() and file_checksum(path) == checksum
-
-
 def _split_names(settings: Settings) -> set[str]:
     return {entry.split.name for entry in settings.data if entry.split}
 
 
 def _recorded_names(root: Path) -> set[str]:
     return {path.name[1:].removesuffix(".json") for path in root.glob("holdout/.*.csv.json")}
-
-
-def _half_paths(root: Path, name: str) -> tuple[Path, Path]:
-    return root / "data" / name, root / "holdout" / name
-
-
-def _record_path(root: Path, name: str) -> Path:
-    return root / "holdout" / f".{name}.json"
-
-
-def _read_record(root: Path, name: str) -> _Record | None:
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(_record_path(root, name).read_bytes(), type=_Record)
-    return None
 
 
 def _encoded(record: _Record) -> bytes:

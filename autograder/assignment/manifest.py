@@ -1,8 +1,9 @@
-"""assignment.json: the part of an assignment that the student's bundle carries."""
+"""An assignment packed as JSON, and assignment.json: the part of it that students receive."""
 
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 import msgspec
 from msgspec import Struct
@@ -17,9 +18,22 @@ MANIFEST_FILE = "assignment.json"
 FORMAT = 1
 
 
-class Manifest(Struct):
+class PackedAssignment(Struct):
+    """As it travels to a student, to Gradescope or to a cluster. Its files travel beside it."""
+
     format: int
     assignment: Assignment
+    expected: ExpectedValues | None
+
+    @classmethod
+    def unpack(cls, content: bytes, folder: Path) -> Self:
+        """`folder` is where the assignment's files are on this machine."""
+        packed = msgspec.json.decode(content, type=cls)
+        packed.assignment = replace(packed.assignment, folder=str(folder))
+        return packed
+
+
+class Manifest(PackedAssignment):
     expected: ExpectedValues
     files: dict[str, str]  # the data and checks that came with it -> their checksums
 
@@ -36,9 +50,13 @@ class Manifest(Struct):
 def student_manifest(
     assignment: Assignment, expected: ExpectedValues, files: Mapping[str, bytes]
 ) -> bytes:
+    """`files` leaves out those that students change and hand in."""
+    tool = assignment.without_hidden_tests().other_tool
     public = replace(
-        assignment.without_hidden_tests(),
+        assignment,
         folder="",
+        other_tool=tool
+        and replace(tool, files=tuple(name for name in tool.files if name in files)),
         settings=replace(assignment.settings, data=(), late=LatePolicy()),
         questions=tuple(replace(q, rubric=(), model_answer="") for q in assignment.questions),
         cells=tuple(
@@ -62,12 +80,11 @@ def find_manifest(start: Path) -> Manifest:
             "Keep the notebook in the folder that student.zip unpacked to."
         )
     try:
-        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
+        manifest = Manifest.unpack(path.read_bytes(), path.parent)
     except msgspec.DecodeError as error:
         raise AutograderError(f"{path} is damaged ({error}). Take it from student.zip.") from error
     if manifest.format > FORMAT:
         raise AutograderError(f"{path} needs the newer ml-autograder that came in student.zip.")
-    manifest.assignment = replace(manifest.assignment, folder=str(path.parent))
     return manifest
 
 

@@ -134,22 +134,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
             if not file.handed_in or path.is_file()
         }
 
-    @property
-    def provided_files(self) -> dict[str, str]:
-        """What students receive for the notebook to use."""
-        checks = self.files("checks")
-        return self.located(lambda file: file.received and file.name not in checks)
-
-    @property
-    def grading_files(self) -> dict[str, str]:
-        return self.located()
-
     def without_hidden_tests(self) -> "Assignment":
-        return (
-            replace(self, other_tool=self.other_tool.without_hidden_tests())
-            if self.other_tool
-            else self
-        )
+        return replace(self, other_tool=self.other_tool and self.other_tool.without_hidden_tests())
 
     def name_blank(self, label: str, question: str | None) -> str:
         """Say that a blank is unfilled. `label` comes from the kernel: only ours are repeated."""

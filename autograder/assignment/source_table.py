@@ -10,8 +10,8 @@ from itertools import compress
 from pathlib import Path
 
 from autograder.errors import AssignmentError
+from autograder.tables import SEPARATORS, NumberedRow, Row, TableError, decoded, numbered_rows
 
-_SEPARATORS = ",;\t|"
 _SPACES = " \xa0\u202f"
 _DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -22,33 +22,24 @@ _SPELLINGS = {  # by decimal mark
     )
     for mark, other in (".,", ",.")
 }
-Row = tuple[str, ...]  # the garbage collector skips tuples, and walks a million lists many times
-_Line = tuple[int, Row]  # with its number
 
 
 def read_source_table(path: Path) -> list[Row]:
     """The header and the rows as text, with numbers spelt as pandas reads them."""
-    text = _read_text(path)
-    lines = text[:100_000].splitlines()
-    separator = max(_SEPARATORS, key=lambda mark: _consistency(lines, mark))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, tuple(map(str.strip, row))) for row in reader]
-    except csv.Error as error:
-        raise AssignmentError(f"{path}, line {reader.line_num} is not CSV: {error}.") from error
-    header, body = _header_and_body(path, [line for line in rows if any(line[1])])
-    return [header, *_with_plain_numbers(path, header, body, separator)]
-
-
-def _read_text(path: Path) -> str:
     content = path.read_bytes()
     try:
-        content = gzip.decompress(content) if path.suffix == ".gz" else content
-        return content.decode("utf-8-sig").rstrip("\x1a")
+        text = decoded(
+            path, gzip.decompress(content) if path.suffix == ".gz" else content, "utf-8-sig"
+        )
+        lines = text[:100_000].splitlines()
+        separator = max(SEPARATORS, key=lambda mark: _consistency(lines, mark))
+        rows = list(numbered_rows(path, io.StringIO(text, newline=None), separator))
     except (OSError, EOFError, zlib.error) as error:
         raise AssignmentError(f"{path} is not a whole gzip file. Compress it again.") from error
-    except UnicodeDecodeError as error:
-        raise AssignmentError(f"{path} is not UTF-8 text. Save it again as CSV UTF-8.") from error
+    except TableError as error:
+        raise AssignmentError(str(error)) from error
+    header, body = _header_and_body(path, rows)
+    return [header, *_with_plain_numbers(path, header, body, separator)]
 
 
 def _consistency(lines: list[str], separator: str) -> tuple[int, bool]:
@@ -57,7 +48,7 @@ def _consistency(lines: list[str], separator: str) -> tuple[int, bool]:
     return max(widths.values(), default=0), bool(widths) == (separator != ",")
 
 
-def _header_and_body(path: Path, rows: list[_Line]) -> tuple[Row, list[_Line]]:
+def _header_and_body(path: Path, rows: list[NumberedRow]) -> tuple[Row, list[NumberedRow]]:
     """Leaves out a title above the header, repeats of the header, and columns that are empty."""
     filled = max((len(row) - row.count("") for _, row in rows), default=0)
     start = next((i for i, (_, row) in enumerate(rows) if 2 * sum(map(bool, row)) > filled), 0)
@@ -80,7 +71,9 @@ def _header_and_body(path: Path, rows: list[_Line]) -> tuple[Row, list[_Line]]:
     return tuple(compress(header, kept)), body
 
 
-def _with_plain_numbers(path: Path, header: Row, body: list[_Line], separator: str) -> list[Row]:
+def _with_plain_numbers(
+    path: Path, header: Row, body: list[NumberedRow], separator: str
+) -> list[Row]:
     """The whole file has one decimal mark, so any cell can settle what 1,234 or 1.234 means."""
     numbers = {}
     for place in range(len(header)):

@@ -18,18 +18,17 @@ from autograder.assignment.model import Assignment
 from autograder.assignment.notebooks import solution_draft, to_notebook
 from autograder.authoring.answers import read_answers
 from autograder.authoring.course_copies import course_copies, link_data, others_among_templates
-from autograder.authoring.foreign_proofs import findings, leak_findings
 from autograder.authoring.gradescope_bundle import advice, gradescope_zip, needs
 from autograder.authoring.leaks import (
     files_in,
     in_unread_formats,
+    leak_findings,
     require_no_leak,
     require_no_stray_marker,
 )
 from autograder.authoring.otter_bundle import otter_bundle, require_otter
-from autograder.authoring.own_files import starters
-from autograder.authoring.proofs import prove
-from autograder.authoring.student_bundle import student_files, student_zip
+from autograder.authoring.proofs import prove, solution_findings
+from autograder.authoring.student_bundle import starters, student_files, student_zip
 from autograder.errors import AutograderError
 from autograder.files import write_errors, write_together
 from autograder.grading.grader import Grader
@@ -78,24 +77,26 @@ def build(
         with measuring() as footprint:
             solved = grader.run_solution()
         expected = grader.expected
-        received = student_files(loaded.without_hidden_tests(), expected)
+        received = student_files(loaded, expected)
         for_students = student_zip(loaded, received)
         handed_out = files_in(for_students) | dict(others_among_templates(loaded, received))
         require_no_leak(loaded, handed_out)
-        if loaded.other_tool:
-            for line in chain(findings(grader, solved), leak_findings(loaded, received)):
-                report(line)
-        else:
-            report(f"The solution earns all {loaded.outline.auto_max:g} autograded points.")
-            for adaptation in solved.adaptations:
-                report(f"The solution needed help that Jupyter will not give: {adaptation}")
-            report("Students receive no solution, hidden check, holdout row or saved output.")
-        for line in _remarks_on_files(loaded, handed_out):
+        for line in chain(
+            solution_findings(loaded, solved),
+            leak_findings(loaded, received),
+            _remarks_on_files(loaded, handed_out),
+        ):
             report(line)
-        if not loaded.other_tool:
-            prove(grader, answers, report)
-
-    folder, notebook = Path(out) / loaded.name, f"{loaded.name}.ipynb"
+        prove(grader, answers, report)
+    folder, notebook = Path(out) / loaded.name, loaded.notebook_name
+    built = Build(
+        outline=loaded.outline,
+        folder=folder,
+        student_zip=folder / "student.zip",
+        gradescope_zip=folder / "gradescope.zip",
+        template=folder / notebook,
+        samples=folder / "samples",
+    )
     needed = needs(loaded, footprint)
     solution = _executed_solution(loaded, solved)
     samples = {name: to_notebook(draft) for name, (_, draft) in answers.items()}
@@ -106,10 +107,10 @@ def build(
         files |= files_to_remember_cuts(loaded.root, loaded.settings)
         files |= course_copies(loaded, received, solution, read_expected(loaded) is None)
         files[loaded.root / EXPECTED_FILE] = expected.to_json()
-    files |= {folder / "samples" / f"{name}.ipynb": sample for name, sample in samples.items()}
-    files[folder / notebook] = received[notebook]
-    files[folder / "student.zip"] = for_students
-    files[folder / "gradescope.zip"] = gradescope_zip(loaded, expected, solved, needed.minutes)
+    files |= {built.samples / f"{name}.ipynb": sample for name, sample in samples.items()}
+    files[built.template] = received[notebook]
+    files[built.student_zip] = for_students
+    files[built.gradescope_zip] = gradescope_zip(loaded, expected, solved, needed.minutes)
     if otter:
         edition = otter_bundle(loaded, expected, received, solved)
         require_no_leak(loaded, files_in(edition["student.zip"]))
@@ -117,7 +118,7 @@ def build(
 
     write_together(files)
     link_data(loaded)
-    for earlier in set((folder / "samples").glob("*.ipynb")) - files.keys():
+    for earlier in set(built.samples.glob("*.ipynb")) - files.keys():
         with write_errors(earlier):
             earlier.unlink()
     report(advice(needed, footprint))
@@ -125,14 +126,7 @@ def build(
         report(f"For Otter, use student.zip and autograder.zip in {folder / 'otter'}.")
     elif (folder / "otter").exists():
         report(f"{folder / 'otter'} is from an earlier build. Add --otter to bring it up to date.")
-    return Build(
-        outline=loaded.outline,
-        folder=folder,
-        student_zip=folder / "student.zip",
-        gradescope_zip=folder / "gradescope.zip",
-        template=folder / notebook,
-        samples=folder / "samples",
-    )
+    return built
 
 
 def _remarks_on_files(assignment: Assignment, handed_out: Mapping[str, bytes]) -> Iterator[str]:

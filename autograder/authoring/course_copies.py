@@ -1,11 +1,11 @@
 """solutions/ and student_templates/, which a course keeps beside its assignments/ folder."""
 
 import contextlib
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from autograder.assignment.model import Assignment
+from autograder.notebook.reading import Unreadable, parse_notebook, read_notebook
 
 
 def course_copies(
@@ -20,10 +20,10 @@ def course_copies(
         for name, content in student_files.items()
         if not name.startswith("data/")
     }
-    solved = folders[0] / f"{assignment.name}.ipynb"
+    solved = folders[0] / assignment.notebook_name
     files[solved] = solution
     # Plots differ by a few bytes between machines, which is no reason to change the file.
-    if not data_changed and _sources(solved) == _sources_of(solution):
+    if not data_changed and _has_same_text(solved, solution):
         del files[solved]
     return files
 
@@ -52,12 +52,9 @@ def _folders(assignment: Assignment) -> list[Path]:
     return [course / kind / assignment.name for kind in ("solutions", "student_templates")]
 
 
-def _sources(path: Path) -> list[object]:
+def _has_same_text(path: Path, notebook: bytes) -> bool:
     try:
-        return _sources_of(path.read_bytes())
-    except (OSError, ValueError):
-        return []
-
-
-def _sources_of(notebook: bytes) -> list[object]:
-    return [cell["source"] for cell in json.loads(notebook)["cells"]]
+        old, new = read_notebook(path), parse_notebook(notebook, path.name)
+    except Unreadable:
+        return False
+    return [cell.source for cell in old.cells] == [cell.source for cell in new.cells]

@@ -1,19 +1,19 @@
 """gradescope.zip: all that grades an assignment, and the scripts that Gradescope runs."""
 
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from autograder.assignment.expected import ExpectedValues
+from autograder.assignment.manifest import FORMAT
 from autograder.assignment.model import Assignment
-from autograder.authoring.archives import bundled, zipped
-from autograder.authoring.libraries import libraries, pinned_for_linux
+from autograder.authoring.archives import below, bundled, zipped
+from autograder.authoring.libraries import PYTHON, libraries, pinned_for_linux, requirements
 from autograder.authoring.wheel import wheel, wheel_name
 from autograder.errors import AssignmentError
-from autograder.gradescope.source import FOLDER, FORMAT, SOURCE_FILE, Source, stop_seconds
+from autograder.files import read_files
+from autograder.gradescope.source import FOLDER, SOURCE_FILE, GradescopeSource, stop_seconds
 from autograder.platforms.extensions import read_extensions
 from autograder.platforms.gradescope_results import not_graded
 from autograder.records.results import SubmissionResult
@@ -54,7 +54,7 @@ def gradescope_zip(
     late = assignment.settings.late
     extensions = read_extensions(assignment.root / late.extensions, late) if late.extensions else []
     cells = tuple(replace(cell, place="", attachments={}) for cell in assignment.cells)
-    source = Source(
+    source = GradescopeSource(
         format=FORMAT,
         assignment=replace(assignment, folder="", cells=cells),
         expected=expected,
@@ -64,17 +64,16 @@ def gradescope_zip(
     )
     pins = pinned_for_linux([*libraries(assignment, for_students=False), "tzdata"])
     torch = " ".join(f"{name}=={pins.pop(name)}+cpu" for name in _FROM_PYTORCH if name in pins)
-    python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    setup = bundled("setup.sh", uv=UV_VERSION, python=python, torch=torch, wheel=wheel_name())
+    setup = bundled("setup.sh", uv=UV_VERSION, python=PYTHON, torch=torch, wheel=wheel_name())
     return zipped(
         {
             "setup.sh": setup,
             "run_autograder": bundled("run_autograder", seconds=f"{stop_seconds(minutes):.0f}"),
-            "requirements.txt": "".join(f"{name}=={pins[name]}\n" for name in pins).encode(),
+            "requirements.txt": requirements(pins),
             wheel_name(): wheel(),
             "unfinished.json": msgspec.json.encode(not_graded()),
             SOURCE_FILE: msgspec.json.encode(source),
-            **{f"{FOLDER}/{n}": Path(p).read_bytes() for n, p in assignment.grading_files.items()},
+            **below(FOLDER, read_files(assignment.located())),
         }
     )
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 
 from autograder.assignment.model import Assignment
-from autograder.authoring.unpacking import text_of, unpacked
+from autograder.authoring.archives import text_of, unpacked
 from autograder.errors import AssignmentError
+from autograder.files import read_files
 
 _SHORTEST_FILE = 12  # bytes
 _TABLES = (".csv", ".tsv", ".jsonl")
@@ -21,8 +21,7 @@ def require_rows_unseen(assignment: Assignment, received: Mapping[str, bytes]) -
     cut = [entry.split.name for entry in assignment.settings.data if entry.split]
     other_half = {f"holdout/{name}": f"data/{name}" for name in cut}
     rows, names_by_content = {}, {}
-    for file, path in assignment.files("holdout").items():
-        whole = Path(path).read_bytes()
+    for file, whole in read_files(assignment.files("holdout")).items():
         if len(whole) >= _SHORTEST_FILE:
             names_by_content[whole] = file
         for name, content in unpacked(file, whole):

@@ -2,23 +2,25 @@
 
 import ast
 import difflib
-import io
-import zipfile
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from autograder.assignment.load import reader_for
-from autograder.assignment.manifest import MANIFEST_FILE
+from autograder.assignment.manifest import MANIFEST_FILE, Manifest
 from autograder.assignment.model import HIDDEN_CHECKS, Assignment
+from autograder.authoring.archives import as_json, text_of, unpacked, unzipped
 from autograder.authoring.holdout_rows import require_rows_unseen
 from autograder.authoring.stray_markers import stray_marker_in_cells, stray_marker_in_file
-from autograder.authoring.unpacking import as_json, text_of, unpacked
 from autograder.authoring.wheel import wheel_name
 from autograder.errors import AssignmentError
 
 # Anything shorter, such as `return x`, turns up by chance. In our own wheel, so does `zero_grad`.
 _SHORTEST_SECRET, _SHORTEST_IN_WHEEL = 12, 80
 _SHORTEST_IN_SUPPORT_FILE = 40  # another tool's course may share a line with its helper modules
+_MARKER_LEFT = re.compile(
+    r"^\s*#+\s*(BEGIN|START)[ _]+(SOL\w*|HID\w*( \w+)?)\W*$|# ?SOLUTION *$", re.MULTILINE
+)
 _UNREAD_FORMATS = (
     *(".pdf", ".7z", ".rar", ".zst", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".h5"),
     *(".hdf5", ".npy", ".npz", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".db", ".sqlite"),
@@ -28,6 +30,7 @@ _UNREAD_FORMATS = (
 class _Secret(NamedTuple):
     what: str
     text: str
+    place: str = ""  # of a solution's cell
 
 
 def require_no_stray_marker(assignment: Assignment) -> None:
@@ -44,8 +47,7 @@ def require_no_stray_marker(assignment: Assignment) -> None:
 
 def files_in(student_zip: bytes) -> dict[str, bytes]:
     """By their path in the student's folder."""
-    with zipfile.ZipFile(io.BytesIO(student_zip)) as archive:
-        return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+    return {name.partition("/")[2]: content for name, content in unzipped(student_zip).items()}
 
 
 def in_unread_formats(files: Mapping[str, bytes]) -> list[str]:
@@ -54,15 +56,15 @@ def in_unread_formats(files: Mapping[str, bytes]) -> list[str]:
 
 
 def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
-    secrets = _secrets(assignment)
+    secrets, shortest = [*_solutions(assignment), *_hidden_tests(assignment)], _SHORTEST_SECRET
     if assignment.other_tool:
         # What the notebook itself repeats, the course's own tool gives students too. That is
         # reported, and does not stop the build.
         shown = _squeeze(text_of(MANIFEST_FILE, files.get(MANIFEST_FILE, b"")))
         secrets = [secret for secret in secrets if _squeeze(secret.text) not in shown]
-    shortest = _SHORTEST_IN_SUPPORT_FILE if assignment.other_tool else _SHORTEST_SECRET
+        shortest = _SHORTEST_IN_SUPPORT_FILE
     reader = reader_for(assignment)
-    made_from_cells = {f"{assignment.name}.ipynb", MANIFEST_FILE}
+    made_from_cells = {assignment.notebook_name, MANIFEST_FILE}
     everything = dict(_everything_in(files))
     for name, content in reversed(everything.items()):  # a member before the archive around it
         text = text_of(name, content)
@@ -84,14 +86,31 @@ def require_no_leak(assignment: Assignment, files: Mapping[str, bytes]) -> None:
     require_rows_unseen(assignment, everything)
 
 
-def repeated_secrets(
-    assignment: Assignment, received: Mapping[str, bytes]
-) -> Iterator[tuple[str, str, str]]:
-    """Each solution that is repeated, the file that repeats it, and its text."""
-    solutions = list(_solutions(assignment))
+def leak_findings(assignment: Assignment, received: Mapping[str, bytes]) -> Iterator[str]:
+    """What is left to say once `require_no_leak` has passed."""
+    if not assignment.other_tool:
+        yield "Students receive no solution, hidden check, holdout row or saved output."
+        return
+    for cell in assignment.cells:
+        if cell.kind == "code" and (left := _MARKER_LEFT.search(cell.template or "")):
+            raise AssignmentError(
+                f'{cell.place}: "{left[0].strip()}" would reach students with what it marks. '
+                "Spell the marker as its tool documents it."
+            )
+    given = Manifest.unpack(received[MANIFEST_FILE], assignment.root).assignment.other_tool
+    if given and given.has_hidden_tests:
+        raise AssignmentError(f"{MANIFEST_FILE}, which students receive, holds hidden tests.")
+    yield "Students receive no solution region, hidden test or saved output."
+    solutions, places = list(_solutions(assignment)), []
     for name, content in _everything_in(received):
-        for secret in _found(solutions, text_of(name, content), _SHORTEST_SECRET):
-            yield secret.what, name, secret.text
+        repeated = _found(solutions, text_of(name, content), _SHORTEST_SECRET)
+        places += [secret.place for secret in repeated]
+    if places:
+        yield (
+            "These solutions repeat text that students receive in another cell, test or file, as "
+            "they do with the course's own tool:"
+        )
+        yield from (f"  {place}" for place in dict.fromkeys(places))
 
 
 def _everything_in(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
@@ -119,10 +138,6 @@ def _require_no_outputs(name: str, content: bytes) -> None:
         raise AssignmentError(f"{name}, which students receive, has saved outputs. Clear them.")
 
 
-def _secrets(assignment: Assignment) -> list[_Secret]:
-    return [*_solutions(assignment), *_hidden_tests(assignment)]
-
-
 def _solutions(assignment: Assignment) -> Iterator[_Secret]:
     for cell in assignment.cells:
         if cell.role == "answer" and cell.solution:
@@ -131,16 +146,13 @@ def _solutions(assignment: Assignment) -> Iterator[_Secret]:
                 # Where lines were blanked one by one, each is a secret by itself.
                 one_by_one = [line for line in lines if line.partition("= ")[0] + "= ?" in given]
                 for text in ["\n".join(lines), *one_by_one]:
-                    yield _Secret(f"{cell.place}: the solution", text)
+                    yield _Secret(f"{cell.place}: the solution", text, cell.place)
 
 
 def _hidden_tests(assignment: Assignment) -> Iterator[_Secret]:
-    if assignment.other_tool:
-        for question, cases in assignment.other_tool.tests.items():
-            for case in cases:
-                if case.hidden:
-                    yield _Secret(f"A hidden test of {question}", case.code)
-    elif (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
+    for question, cases in assignment.kernel_tests.items():
+        yield from (_Secret(f"A hidden test of {question}", c.code) for c in cases if c.hidden)
+    if (hidden := assignment.root / HIDDEN_CHECKS) in assignment.check_files:
         source = hidden.read_text(encoding="utf-8-sig")
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):

@@ -14,6 +14,7 @@ from autograder.assignment.model import HIDDEN_CHECKS, Assignment
 from autograder.authoring.wheel import DISTRIBUTION
 from autograder.errors import AssignmentError
 
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # `grade` always has these, so an answer that uses one must work everywhere else too.
 _ALWAYS = ("matplotlib", "numpy", "pandas", "scikit-learn")
 _IMPORT = re.compile(r"^[ \t]*(?:from (\w+)[\w.]* import |import ([\w., ]+))", re.MULTILINE)
@@ -34,11 +35,10 @@ def libraries(assignment: Assignment, *, for_students: bool) -> list[str]:
     """Names of distributions. Students are not told of what only hidden checks import."""
     assignment = assignment.without_hidden_tests() if for_students else assignment
     code = [c.solution or c.template or "" for c in assignment.cells if c.kind == "code"]
-    if assignment.other_tool:
-        code += [case.code for cases in assignment.other_tool.tests.values() for case in cases]
+    code += [case.code for cases in assignment.kernel_tests.values() for case in cases]
     sources = [
         Path(path)
-        for name, path in assignment.grading_files.items()
+        for name, path in assignment.located().items()
         if name.endswith(".py") and not (for_students and name == HIDDEN_CHECKS.as_posix())
     ]
     code += [path.read_text(encoding="utf-8", errors="replace") for path in sources]
@@ -72,6 +72,10 @@ def pinned_for_linux(names: Iterable[str]) -> dict[str, str]:
                 pending.append(needed)
     del pins[DISTRIBUTION]
     return dict(sorted(pins.items()))
+
+
+def requirements(pins: dict[str, str]) -> bytes:
+    return "".join(f"{name}=={version}\n" for name, version in pins.items()).encode()
 
 
 def _refuse_missing(name: str) -> str:

@@ -1,13 +1,15 @@
 """`autograder new`: a small assignment that builds as it is."""
 
-import csv
 import random
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from autograder.assignment.model import file_checksum
 from autograder.assignment.settings import SETTINGS_FILE
 from autograder.errors import AutograderError
+from autograder.files import write_file
+from autograder.tables import plain_csv
 
 SCAFFOLD = Path(__file__).with_name("scaffold")
 _SLOWDOWN = {"clear": 0, "rain": 6, "snow": 14}
@@ -31,21 +33,17 @@ def new(folder: str | Path) -> Path:
         dirs_exist_ok=True,
     )
     table = root / "source" / "trips.csv"
-    _write_synthetic_trips(table)
+    write_file(table, plain_csv(("distance_km", "stops", "weather", "minutes"), _synthetic_trips()))
     settings = root / SETTINGS_FILE
     settings.write_bytes(settings.read_bytes().replace(b"CHECKSUM", file_checksum(table).encode()))
     return root
 
 
-def _write_synthetic_trips(path: Path) -> None:
+def _synthetic_trips() -> Iterator[list[object]]:
     chance = random.Random(0)
-    path.parent.mkdir()
-    with path.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["distance_km", "stops", "weather", "minutes"])
-        for _ in range(1000):
-            distance, stops = round(chance.uniform(1, 30), 2), chance.randrange(8)
-            weather = chance.choice(list(_SLOWDOWN))
-            minutes = 12 + 2.1 * distance + 1.5 * stops + _SLOWDOWN[weather] + chance.gauss(0, 3)
-            recorded = f"{minutes:.1f}" if chance.random() > 0.04 else ""
-            table.writerow([distance, stops, weather, recorded])
+    for _ in range(1000):
+        distance, stops = round(chance.uniform(1, 30), 2), chance.randrange(8)
+        weather = chance.choice(list(_SLOWDOWN))
+        minutes = 12 + 2.1 * distance + 1.5 * stops + _SLOWDOWN[weather] + chance.gauss(0, 3)
+        recorded = f"{minutes:.1f}" if chance.random() > 0.04 else ""
+        yield [distance, stops, weather, recorded]

@@ -1,10 +1,8 @@
 """`build --otter`: an assignment of ours for a course that grades with Otter."""
 
-import io
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,12 +14,12 @@ from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.manifest import MANIFEST_FILE, Manifest
 from autograder.assignment.model import Assignment, MasterCell
 from autograder.assignment.notebooks import solution_draft, template_draft, to_notebook
-from autograder.authoring.archives import zipped
-from autograder.authoring.libraries import libraries, pinned_for_linux
+from autograder.authoring.archives import below, unzipped, zipped
+from autograder.authoring.libraries import PYTHON, libraries, pinned_for_linux, requirements
 from autograder.authoring.student_bundle import student_zip
 from autograder.authoring.wheel import wheel
 from autograder.errors import AutograderError
-from autograder.files import write_file
+from autograder.files import fill_scratch, read_files
 from autograder.records.results import SubmissionResult
 
 # Otter replaces a submission's tests/ with its own, and no other folder.
@@ -55,7 +53,7 @@ def otter_bundle(
     solved: SubmissionResult,
 ) -> dict[str, bytes]:
     """The files of the folder otter/, by name."""
-    notebook = f"{assignment.name}.ipynb"
+    notebook = assignment.notebook_name
     settings = replace(
         assignment.settings, packages=(*assignment.settings.packages, "otter-grader")
     )
@@ -64,15 +62,15 @@ def otter_bundle(
     for_students = {**received, notebook: template, **_test_files(solved, for_staff=False)}
 
     manifest = msgspec.json.decode(received[MANIFEST_FILE], type=Manifest)
-    staff = {name: Path(path).read_bytes() for name, path in assignment.grading_files.items()}
+    staff = read_files(assignment.located())
     staff[MANIFEST_FILE] = msgspec.json.encode(replace(manifest, expected=expected))
     # Our package lies beside the notebook, since Otter installs before it has copied any file.
     beside = {name: content for name, content in received.items() if name != notebook}
-    beside |= _unzipped(wheel())
+    beside |= unzipped(wheel())
     for_grading = {
         **_generated_by_otter(assignment, _test_files(solved, for_staff=True)),
-        **{f"{_STAFF_FOLDER}/{name}": content for name, content in staff.items()},
-        **{f"files/{name}": content for name, content in beside.items()},
+        **below(_STAFF_FOLDER, staff),
+        **below("files", beside),
     }
     return {
         "student.zip": student_zip(edition, for_students),
@@ -106,17 +104,9 @@ def _generated_by_otter(assignment: Assignment, tests: Mapping[str, bytes]) -> d
     """Otter writes the scripts that build and run its image, so that they suit its version."""
     pins = pinned_for_linux(libraries(assignment, for_students=False))
     with tempfile.TemporaryDirectory() as scratch:
-        requirements = "".join(f"{name}=={version}\n" for name, version in pins.items())
-        for name, content in {**tests, "requirements.txt": requirements.encode()}.items():
-            write_file(Path(scratch, name), content)
-        python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        command = [sys.executable, "-m", "otter", "generate", "--python-version", python]
+        fill_scratch(Path(scratch), {**tests, "requirements.txt": requirements(pins)})
+        command = [sys.executable, "-m", "otter", "generate", "--python-version", PYTHON]
         done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
         if done.returncode:
             raise AutograderError(f"`otter generate` failed:\n{done.stderr[-2000:]}")
-        return _unzipped(Path(scratch, "autograder.zip").read_bytes())
-
-
-def _unzipped(content: bytes) -> dict[str, bytes]:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: archive.read(name) for name in sorted(archive.namelist())}
+        return dict(sorted(unzipped(Path(scratch, "autograder.zip").read_bytes()).items()))

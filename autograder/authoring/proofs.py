@@ -1,6 +1,10 @@
-"""The build grades its own notebooks, and stops unless each gets what it should."""
+"""The build grades its own notebooks, and stops unless each gets what it should.
+
+Another tool would grade with its course as it is, so there the build only says what it finds.
+"""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 
 from autograder.assignment.model import Assignment
@@ -12,11 +16,36 @@ from autograder.grading.jobs import Job
 from autograder.grading.solution import explain
 from autograder.records.results import SubmissionResult
 
+_MOST_NAMED = 8
+
+
+def solution_findings(assignment: Assignment, solved: SubmissionResult) -> Iterator[str]:
+    possible = assignment.outline.auto_max
+    if assignment.other_tool:
+        yield f"Read as a course for {assignment.tool}."
+        yield from assignment.other_tool.notices
+    lost = [q for q in solved.questions if any(check.status != "passed" for check in q.checks)]
+    if lost:
+        yield (
+            f"The solution earns {_earned(solved):g} of {possible:g} autograded points "
+            "with the libraries installed here. Students will lose these points too:"
+        )
+        yield from (f"  {q.name}: {textwrap.shorten(explain(q), 200)}" for q in lost)
+    else:
+        yield f"The solution earns all {possible:g} autograded points."
+
+    for adaptation in () if assignment.other_tool else solved.adaptations:
+        yield f"The solution needed help that Jupyter will not give: {adaptation}"
+
 
 def prove(
     grader: Grader, answers: Mapping[str, tuple[Answer, Draft]], report: Callable[[str], None]
 ) -> None:
     assignment = grader.assignment
+    template = grader.submission_of("the template", template_draft(assignment))
+    if assignment.other_tool:
+        report(_template_finding(*grader.grade([template])))
+        return
     graded = [question.name for question in assignment.questions if not question.written]
     tried = {}
     for name, (answer, draft) in answers.items():
@@ -26,7 +55,7 @@ def prove(
             tried[f"answers/{name}.toml"] = answer, draft
 
     jobs = [Job(submission=grader.submission_of(n, draft)) for n, (_, draft) in tried.items()]
-    jobs.append(Job(submission=grader.submission_of("the template", template_draft(assignment))))
+    jobs.append(Job(submission=template))
     for name in graded:
         alone = grader.submission_of(f"{name} left blank", solution_draft(assignment, [name]))
         jobs.append(Job(submission=alone, only=(name,)))
@@ -85,3 +114,18 @@ def _unearned_points(assignment: Assignment, result: SubmissionResult) -> Iterat
                 )
             elif check.status == "error":
                 yield f"{check.id} breaks on a blank answer ({place}):\n{check.staff_detail}"
+
+
+def _template_finding(blank: SubmissionResult) -> str:
+    if blank.problem:
+        raise AssignmentError(f"The template could not be graded: {blank.problem}")
+    earning = [question.name for question in blank.questions if question.score]
+    if not earning:
+        return "The template earns nothing."
+    named = ", ".join(earning[:_MOST_NAMED])
+    more = f" and {len(earning) - _MOST_NAMED} more" if len(earning) > _MOST_NAMED else ""
+    return f"The template earns {_earned(blank):g} points, in {named}{more}."
+
+
+def _earned(result: SubmissionResult) -> float:
+    return round(sum(check.score for q in result.questions for check in q.checks), 4)

@@ -1,43 +1,45 @@
 """student.zip: the template, its data, its public checks and our wheel, in one folder."""
 
 import ast
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from autograder.assignment.expected import ExpectedValues
+from autograder.assignment.load import reader_for
 from autograder.assignment.manifest import MANIFEST_FILE, student_manifest
 from autograder.assignment.model import PUBLIC_CHECKS, Assignment
 from autograder.assignment.notebooks import template_draft, to_notebook
+from autograder.assignment.readers.markers import MarkupError
 from autograder.assignment.wording import COLAB_SCRIPT
-from autograder.authoring.archives import bundled, zipped
+from autograder.authoring.archives import below, bundled, zipped
 from autograder.authoring.libraries import libraries
-from autograder.authoring.own_files import starters
 from autograder.authoring.wheel import wheel, wheel_name
 from autograder.errors import AssignmentError
+from autograder.files import read_files
 from autograder.local import colab
 from autograder.reports.wording import hidden_notice
 
-_SHARED_CHECK_FILES = [PUBLIC_CHECKS.as_posix(), "checks/conftest.py"]
+_UNFINISHED = re.compile(
+    r"NotImplementedError|(?i:\bYOUR (?:CODE|ANSWER|SOLUTION)\b)|\bTODO\b"
+    r"|(?:^|=|:|\breturn)[ \t]*\.\.\.[ \t]*(?:#.*)?$|^[ \t]*def .*:\s+pass\b",
+    re.MULTILINE,
+)
 
 
 def student_files(assignment: Assignment, expected: ExpectedValues) -> dict[str, bytes]:
     """Each file that comes from the assignment, by its path in the student's folder."""
-    checks = {n: path for n, path in assignment.files("checks").items() if n in _SHARED_CHECK_FILES}
-    for path in checks.values():
-        _require_standing_alone(Path(path))
-    # Students change their own files and hand them in, so the manifest does not list those.
     own = starters(assignment)
-    if assignment.other_tool:
-        files = tuple(name for name in assignment.other_tool.files if name not in own)
-        assignment = replace(assignment, other_tool=replace(assignment.other_tool, files=files))
-    given = {n: Path(path).read_bytes() for n, path in (assignment.provided_files | checks).items()}
+    given = assignment.located(lambda file: file.received and file.name not in own)
+    for name in sorted(given.keys() & assignment.files("checks").keys()):
+        _require_standing_alone(Path(given[name]), given)
+    contents = read_files(given)
+    has_public_checks = assignment.root / PUBLIC_CHECKS in assignment.check_files
     return {
-        f"{assignment.name}.ipynb": to_notebook(template_draft(assignment)),
-        MANIFEST_FILE: student_manifest(assignment, expected, given),
-        **({"pytest.ini": bundled("pytest.ini")} if PUBLIC_CHECKS.as_posix() in checks else {}),
-        **given,
+        assignment.notebook_name: to_notebook(template_draft(assignment)),
+        MANIFEST_FILE: student_manifest(assignment, expected, contents),
+        **({"pytest.ini": bundled("pytest.ini")} if has_public_checks else {}),
+        **contents,
         **{name: starter for name, starter in own.items() if starter is not None},
     }
 
@@ -49,7 +51,7 @@ def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
         "README.md",
         name=assignment.name,
         title=assignment.settings.title,
-        tool=assignment.other_tool.name if assignment.other_tool else None,
+        tool=assignment.tool,
         downloads=bool(assignment.settings.student_zip_url),
         seconds=f"{assignment.settings.limits.cell_seconds:g}",
         hidden=hidden_notice(sum(question.hidden_points for question in assignment.questions)),
@@ -61,15 +63,34 @@ def student_zip(assignment: Assignment, received: Mapping[str, bytes]) -> bytes:
         f"setup/{wheel_name()}": wheel(),
         COLAB_SCRIPT: Path(colab.__file__).read_bytes(),
     }
-    return zipped({f"{assignment.name}/{name}": content for name, content in files.items()})
+    return zipped(below(assignment.name, files))
 
 
-def _require_standing_alone(path: Path) -> None:
+def starters(assignment: Assignment) -> dict[str, bytes | None]:
+    """For each released file that students complete and hand in. None where it looks solved."""
+    own = {Path(file.name).as_posix() for file in assignment.file_table() if file.handed_in}
+    released = assignment.located(lambda file: file.received and file.name in own)
+    return {name: _starter(assignment, Path(path)) for name, path in released.items()}
+
+
+def _starter(assignment: Assignment, path: Path) -> bytes | None:
+    content = path.read_bytes()
+    text = content.decode(errors="surrogateescape").replace("\r\n", "\n")
+    try:
+        blanked = reader_for(assignment).blanked(text, is_code=path.suffix == ".py")
+    except MarkupError as error:
+        raise AssignmentError(f"{path}: {error}") from error
+    if blanked != text:
+        return blanked.encode(errors="surrogateescape")
+    return content if _UNFINISHED.search(text) or not text.strip() else None
+
+
+def _require_standing_alone(path: Path, given: Mapping[str, str]) -> None:
     """Grading has all of checks/, so such an import would fail only on students' machines."""
     for node in ast.parse(path.read_bytes()).body:
         if isinstance(node, ast.ImportFrom) and node.level:
             for module in [node.module] if node.module else [alias.name for alias in node.names]:
-                if f"checks/{module}.py" not in _SHARED_CHECK_FILES:
+                if f"checks/{module}.py" not in given:
                     raise AssignmentError(
                         f"{path}, line {node.lineno} imports {module}, which students do not "
                         "receive. Move what it needs into that file or checks/conftest.py."

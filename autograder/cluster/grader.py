@@ -13,9 +13,11 @@ import msgspec
 from distributed import Client, KilledWorker, as_completed
 
 from autograder.assignment.expected import read_expected
+from autograder.assignment.manifest import FORMAT, PackedAssignment
 from autograder.assignment.model import Assignment
 from autograder.cluster import tasks
 from autograder.errors import AutograderError
+from autograder.files import read_files
 from autograder.records.outline import Outline
 from autograder.records.results import SubmissionResult
 from autograder.records.submission import Submission
@@ -30,10 +32,11 @@ class ClusterGrader:
         self, assignment: Assignment, address: str, *, sandbox: bool, device: str, jobs_per_gpu: int
     ) -> None:
         self._address = address
-        self._packed = tasks.Course(
-            assignment=msgspec.json.encode(assignment),
-            expected=msgspec.json.encode(read_expected(assignment)),
-            files=_contents(assignment.grading_files),
+        self._setup = tasks.WorkerSetup(
+            packed=msgspec.json.encode(
+                PackedAssignment(FORMAT, assignment, read_expected(assignment))
+            ),
+            files=read_files(assignment.located()),
             sandbox=sandbox,
             device=device,
             jobs_per_gpu=jobs_per_gpu,
@@ -50,8 +53,8 @@ class ClusterGrader:
                     "Check its address and, for tls://, your certificates."
                 ) from error
             with self._explained():
-                self._course = self._submit(tasks.hold, self._packed)
-                described = self._submit(tasks.describe, self._course).result()
+                self._kept = self._submit(tasks.keep, self._setup)
+                described = self._submit(tasks.describe, self._kept).result()
             self.outline = msgspec.json.decode(described, type=Outline)
             self._cleanup = cleanup.pop_all()
         return self
@@ -69,8 +72,8 @@ class ClusterGrader:
             room = _QUEUED_PER_THREAD * max(1, sum(self._client.nthreads().values()))
             for submission in itertools.islice(waiting, max(0, room - len(students))):
                 name = Path(submission.notebook).name
-                files = _contents(submission.helpers | {name: submission.notebook})
-                future = self._submit(tasks.grade, self._course, submission.student_id, name, files)
+                files = read_files(submission.helpers | {name: submission.notebook})
+                future = self._submit(tasks.grade, self._kept, submission.student_id, name, files)
                 students[future.key] = submission.student_id
                 running.add(future)
 
@@ -95,10 +98,6 @@ class ClusterGrader:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
             return self._client.submit(task, *arguments, pure=False)
-
-
-def _contents(files: dict[str, str]) -> dict[str, bytes]:
-    return {name: Path(path).read_bytes() for name, path in files.items()}
 
 
 def _result(future: Any, student_id: str) -> SubmissionResult:

@@ -10,7 +10,13 @@ from pathlib import Path
 
 import msgspec
 
-from autograder.gradescope.source import Source, grade_here, last_start_seconds, read_source
+from autograder.files import write_file
+from autograder.gradescope.source import (
+    GradescopeSource,
+    grade_here,
+    last_start_seconds,
+    read_source,
+)
 from autograder.grading.loop import NOT_RUN
 from autograder.grading.solution import explain
 from autograder.platforms import gradescope_results
@@ -49,7 +55,7 @@ _BELOW_EARLIER = (
 class Runner:
     def __init__(self, root: Path) -> None:
         self._root, self._began = root, time.monotonic()
-        self._source: Source = read_source(root / "source")
+        self._source: GradescopeSource = read_source(root / "source")
         self._settings = self._source.assignment.settings
         self._notices: list[str] = []
         self._metadata = self._read_metadata()
@@ -177,9 +183,7 @@ class Runner:
     def _write(self, results: Results) -> None:
         results["execution_time"] = round(time.monotonic() - self._began)
         results["extra_data"]["free"] = self._metadata.free_attempts if self._metadata else []
-        draft = self._root / "results" / "draft.json"
-        draft.write_bytes(msgspec.json.encode(results))
-        draft.replace(draft.with_name("results.json"))  # whole, whenever we are killed
+        write_file(self._root / "results" / "results.json", msgspec.json.encode(results))
 
 
 def _unreadable(cause: str) -> Results:

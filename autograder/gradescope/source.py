@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from autograder.assignment.expected import ExpectedValues
-from autograder.assignment.model import Assignment
+from autograder.assignment.manifest import PackedAssignment
 from autograder.grading.environment import warm_kernels
 from autograder.grading.jobs import Job
 from autograder.grading.loop import open_suite
@@ -21,26 +19,21 @@ from autograder.runtime.host.machine import strongest_isolation
 
 SOURCE_FILE = "source.json"
 FOLDER = "assignment"
-FORMAT = 1
 
 
-class Source(Struct, kw_only=True):
-    format: int
-    assignment: Assignment
+class GradescopeSource(PackedAssignment, kw_only=True):
     expected: ExpectedValues
     solution_scores: dict[str, float | None]
     timeout_minutes: float
     extensions: list[Extension]
 
 
-def read_source(folder: Path) -> Source:
-    source = msgspec.json.decode((folder / SOURCE_FILE).read_bytes(), type=Source)
-    source.assignment = replace(source.assignment, folder=str(folder / FOLDER))
-    return source
+def read_source(folder: Path) -> GradescopeSource:
+    return GradescopeSource.unpack((folder / SOURCE_FILE).read_bytes(), folder / FOLDER)
 
 
 def grade_here(
-    source: Source,
+    source: GradescopeSource,
     submission: Submission,
     secrets: Path,
     last_start: float = math.inf,

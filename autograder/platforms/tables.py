@@ -6,13 +6,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from autograder.errors import AutograderError
+from autograder.tables import SEPARATORS, NumberedRow, Row, decoded, not_utf8, numbered_rows
 
 MAX_TABLE_BYTES = 50 * 2**20
 HEADER_WITHIN_ROWS = 30
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx or .ods, and .xls
 HARMLESS = re.compile(r"-|[+-]?\d+(?:[.,]\d+)?")
 
 
@@ -41,16 +42,13 @@ def key(text: str) -> str:
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
     """`is_header` sees the keys of a row's cells. `wanted` describes such a row."""
-    decoded = _read_text(path)
+    text = _read_text(path)
     csv.field_size_limit(MAX_TABLE_BYTES)
-    for delimiter in ",;\t|":
-        text = io.StringIO(decoded.rstrip("\x1a"), newline="")
-        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-        rows = ([cell.strip() for cell in row] for row in reader)
-        for _, header in zip(range(HEADER_WITHIN_ROWS), rows, strict=False):
+    for separator in SEPARATORS:
+        rows = numbered_rows(path, io.StringIO(text, newline=""), separator)
+        for _, header in islice(rows, HEADER_WITHIN_ROWS):
             if sum(map(bool, header)) > 1 and is_header({key(cell) for cell in header}):
-                body = [(reader.line_num, row) for row in rows if any(row) and row != header]
-                return _squared(str(path), header, body)
+                return _squared(str(path), header, [each for each in rows if each[1] != header])
     raise AutograderError(f"{path} has no header row with {wanted}.")
 
 
@@ -63,22 +61,13 @@ def _read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise AutograderError(f"{path} is larger than {MAX_TABLE_BYTES // 2**20} MB.")
     data, declared = EncodingDetector.strip_byte_order_mark(path.read_bytes())
-    if data.startswith(WORKBOOK_SIGNATURES):
-        raise AutograderError(f'{path} is a workbook, not a text table. Save it as "CSV UTF-8".')
-    not_utf8 = AutograderError(
-        f"{path} is not UTF-8 text, so the names in it could be misread. "
-        'Use the file as you downloaded it, or save it as "CSV UTF-8".'
-    )
-    try:
-        text = data.decode(declared or "utf-8")
-    except UnicodeDecodeError:
-        raise not_utf8 from None
+    text = decoded(path, data, declared or "utf-8")
     if "\0" in text:
-        raise not_utf8
+        raise not_utf8(path)
     return text
 
 
-def _squared(source: str, header: list[str], body: list[tuple[int, list[str]]]) -> Table:
+def _squared(source: str, header: Row, body: list[NumberedRow]) -> Table:
     named = [index for index, title in enumerate(header) if title]
     for line, row in body:
         if any(row[len(header) :]):

@@ -17,9 +17,8 @@ from hypothesis import strategies as st
 import autograder
 from autograder.assignment.load import load_assignment
 from autograder.authoring import new
-from autograder.authoring.archives import zipped
+from autograder.authoring.archives import unpacked, zipped
 from autograder.authoring.leaks import files_in, require_no_leak, require_no_stray_marker
-from autograder.authoring.unpacking import unpacked
 from autograder.errors import AssignmentError, AutograderError
 from tests.grading.other_tools import courses
 from tests.grading.other_tools.courses import answer, code, graded_test, question, raw, text, write

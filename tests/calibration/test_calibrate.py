@@ -3,7 +3,7 @@ import statistics
 import pytest
 from click.testing import CliRunner
 
-from autograder.authoring.calibration.bars import Bar, Spread
+from autograder.authoring.calibration.bars import AnswerSpread, MetricBar
 from autograder.authoring.calibration.findings import bar_cautions
 from autograder.authoring.calibration.run import calibrate
 from autograder.authoring.calibration.text import as_text
@@ -117,9 +117,9 @@ def test_a_wrong_call(course, arguments, says):
 )
 def test_cautions_for_a_metric_where_higher_is_better(solution, wrong, constant, says):
     spreads = {
-        "solution": Spread("solution", True, solution),
-        "weak": Spread("weak", False, wrong, relies_on_bar=True),
+        "solution": AnswerSpread("solution", True, solution),
+        "weak": AnswerSpread("weak", False, wrong, relies_on_bar=True),
     }
-    bar = Bar("model", "check", Metric("accuracy", 0, 0.8, 0.7, True), spreads, constant)
+    bar = MetricBar("model", "check", Metric("accuracy", 0, 0.8, 0.7, True), spreads, constant)
     cautions = " ".join(bar_cautions(bar, 4))
     assert says in cautions if says else not cautions

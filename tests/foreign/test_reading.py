@@ -139,7 +139,7 @@ def test_nbgrader_config_and_support_files(tmp_path):
     courses.edited(source, source.parent / "handed-in" / "ada.ipynb")
     (source.parent / "handed-in" / "helper.py").write_text("")
     assignment = load_assignment(source)
-    assert list(assignment.grading_files) == ["prices.txt"]
+    assert list(assignment.located()) == ["prices.txt"]
     assert templates(assignment).startswith("Write your name.")
     assert "pass  # TODO" in templates(assignment)
     assert assignment.question("style").model_answer == "One for names."

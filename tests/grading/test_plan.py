@@ -69,7 +69,9 @@ def test_a_package_in_data_is_provided_whole(tmp_path):
         (tmp_path / "data/pkg" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "data/pkg" / name).touch()
     assert list(plan_of(assignment, []).files) == ["data/pkg/__init__.py"]
-    assert list(assignment.provided_files) == ["data/pkg/__init__.py"]
+    assert list(assignment.located(lambda file: file.beside_notebook and file.received)) == [
+        "data/pkg/__init__.py"
+    ]
 
 
 def test_an_otter_question_without_its_check_cell_is_also_tested_at_the_end(tmp_path):

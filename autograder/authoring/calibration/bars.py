@@ -11,7 +11,7 @@ from autograder.records.results import Metric
 
 
 @dataclass
-class Spread:
+class AnswerSpread:
     answer: str
     correct: bool
     values: list[float] = field(default_factory=list)
@@ -28,15 +28,17 @@ class Spread:
 
     @property
     def role(self) -> str:
-        return "correct" if self.correct else "wrong" if self.relies_on_bar else "caught elsewhere"
+        if self.correct:
+            return "correct"
+        return "wrong" if self.relies_on_bar else "caught elsewhere"
 
 
 @dataclass
-class Bar:
+class MetricBar:
     question: str
     check: str
     metric: Metric  # for its name, thresholds and direction
-    spreads: dict[str, Spread] = field(default_factory=dict)
+    spreads: dict[str, AnswerSpread] = field(default_factory=dict)
     constant: float | None = None
 
     @property
@@ -53,15 +55,15 @@ class Bar:
     def best(self, values: Sequence[float]) -> float:
         return max(values) if self.metric.higher_is_better else min(values)
 
-    def having(self, role: str) -> list[Spread]:
+    def having(self, role: str) -> list[AnswerSpread]:
         return [spread for spread in self.spreads.values() if spread.role == role]
 
-    def deviation(self, spread: Spread) -> float:
+    def deviation(self, spread: AnswerSpread) -> float:
         """An answer that hardly varies still stands for students' variants of it, which do."""
         solution = self.spreads.get(SOLUTION, spread)
         return max(spread.deviation, solution.deviation if spread.correct else 0)
 
-    def room(self, spread: Spread) -> float:
+    def room(self, spread: AnswerSpread) -> float:
         """Standard deviations from the mean to full marks: negative on the losing side."""
         lead, deviation = self.lead(spread.mean, self.metric.full), self.deviation(spread)
         return lead / deviation if deviation > 1e-9 * abs(lead) else math.copysign(math.inf, lead)
@@ -78,20 +80,25 @@ class Bar:
     def proposed_zero(self) -> float | None:
         """The best that a constant, or a wrong answer that only this bar stops, has scored."""
         rivals = [value for spread in self.having("wrong") for value in spread.values]
-        rivals += [] if self.constant is None else [self.constant]
+        if self.constant is not None:
+            rivals.append(self.constant)
         return _rounded(self.best(rivals), up=self.metric.higher_is_better) if rivals else None
 
 
-def collect_bars(trials: Sequence[Trial]) -> list[Bar]:
-    bars: dict[tuple[str, int], Bar] = {}
+def collect_bars(trials: Sequence[Trial]) -> list[MetricBar]:
+    bars: dict[tuple[str, int], MetricBar] = {}
     for trial in trials:
         results = [trial.results[seed] for seed in sorted(trial.results)]
         for question in (question for result in results for question in result.questions):
             full_marks = all(check.status == "passed" for check in question.checks)
             for check in question.checks:
                 for place, metric in enumerate(check.metrics):
-                    bar = bars.setdefault((check.id, place), Bar(question.name, check.id, metric))
-                    spread = bar.spreads.setdefault(trial.name, Spread(trial.name, trial.correct))
+                    bar = bars.setdefault(
+                        (check.id, place), MetricBar(question.name, check.id, metric)
+                    )
+                    spread = bar.spreads.setdefault(
+                        trial.name, AnswerSpread(trial.name, trial.correct)
+                    )
                     spread.values.append(metric.value)
                     spread.relies_on_bar |= full_marks or bar.lead(metric.value, metric.full) < 0
                     if constants := [c for c in (bar.constant, metric.constant) if c is not None]:

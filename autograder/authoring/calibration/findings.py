@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from autograder.assignment.model import Assignment
 from autograder.authoring.answers import Answer
-from autograder.authoring.calibration.bars import Bar
+from autograder.authoring.calibration.bars import MetricBar
 from autograder.authoring.calibration.trials import SOLUTION, Trial
 from autograder.grading.solution import explain
 from autograder.records.results import QuestionResult, SubmissionResult
@@ -41,7 +41,7 @@ def trial_cautions(assignment: Assignment, trial: Trial) -> Iterator[str]:
             yield f"{trial.name} is not told {loss.says!r} on {untold} of {len(told)} seeds."
 
 
-def bar_faults(bar: Bar) -> Iterator[str]:
+def bar_faults(bar: MetricBar) -> Iterator[str]:
     if bar.constant is not None and bar.lead(bar.constant, bar.metric.full) >= 0:
         yield (
             f"{bar.title}: a constant prediction scores {bar.constant:.4g} and passes. Make the "
@@ -49,19 +49,21 @@ def bar_faults(bar: Bar) -> Iterator[str]:
         )
 
 
-def bar_cautions(bar: Bar, margin: float) -> Iterator[str]:
+def bar_cautions(bar: MetricBar, margin: float) -> Iterator[str]:
     for caution in (*_about_constant(bar), *_about_spreads(bar, margin)):
         yield f"{bar.title}: {caution}"
 
 
-def _about_constant(bar: Bar) -> Iterator[str]:
+def _about_constant(bar: MetricBar) -> Iterator[str]:
     if bar.constant is None:
         yield "no constant prediction was tried. Give expect.metric its score as constant=."
-    elif bar.lead(bar.constant, bar.metric.zero) > 0 > bar.lead(bar.constant, bar.metric.full):
+    elif (
+        bar.lead(bar.constant, bar.metric.zero) > 0 and bar.lead(bar.constant, bar.metric.full) < 0
+    ):
         yield f"a constant prediction scores {bar.constant:.4g}, which earns part of the points."
 
 
-def _about_spreads(bar: Bar, margin: float) -> Iterator[str]:
+def _about_spreads(bar: MetricBar, margin: float) -> Iterator[str]:
     for spread in bar.having("correct"):
         if 0 <= (room := bar.room(spread)) < margin:
             yield f"{spread.answer} is only {room:.1f} standard deviations from losing points."

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from autograder.authoring.calibration.bars import Bar
+from autograder.authoring.calibration.bars import MetricBar
 
 _STYLES = {
     "correct": ("#0b6bb5", "o"),
@@ -18,7 +18,7 @@ _STYLES = {
 _FARTHEST = 1.5  # a wild value is drawn this many spans outside, so that the rest stay readable
 
 
-def save_plot(bars: Sequence[Bar], margin: float, path: Path) -> None:
+def save_plot(bars: Sequence[MetricBar], margin: float, path: Path) -> None:
     heights = [1.1 + 0.3 * len(bar.spreads) for bar in bars]
     figure = Figure(figsize=(10, sum(heights) + 0.5), layout="constrained")
     panels = figure.subplots(len(bars), squeeze=False, height_ratios=heights)[:, 0]
@@ -32,7 +32,7 @@ def save_plot(bars: Sequence[Bar], margin: float, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def _draw(bar: Bar, margin: float, axes: Axes) -> None:
+def _draw(bar: MetricBar, margin: float, axes: Axes) -> None:
     metric, proposed = bar.metric, bar.proposed_full(margin)
     low, high = _limits(bar, proposed)
     pad = 0.04 * (high - low)
@@ -62,7 +62,7 @@ def _draw(bar: Bar, margin: float, axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _limits(bar: Bar, proposed: float | None) -> tuple[float, float]:
+def _limits(bar: MetricBar, proposed: float | None) -> tuple[float, float]:
     marks = [m for m in (bar.metric.full, bar.metric.zero, bar.constant, proposed) if m is not None]
     marks += [value for spread in bar.having("correct") for value in spread.values]
     span = (max(marks) - min(marks)) or abs(marks[0]) or 1

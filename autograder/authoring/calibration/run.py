@@ -7,15 +7,15 @@ from pathlib import Path
 from autograder.assignment.load import load_assignment
 from autograder.authoring.answers import read_answers
 from autograder.authoring.calibration import findings
-from autograder.authoring.calibration.bars import Bar, collect_bars
-from autograder.authoring.calibration.reference import CalibratingGrader
+from autograder.authoring.calibration.bars import MetricBar, collect_bars
 from autograder.authoring.calibration.trials import (
     SOLUTION,
-    Progress,
+    CalibratingGrader,
     Trial,
     choose_trials,
     run_trials,
 )
+from autograder.classroom.progress import Progress, quietly
 from autograder.errors import AutograderError
 
 MOST_SEEDS = 10_000
@@ -27,7 +27,7 @@ class Calibration:
     confirming: bool
     margin: float
     trials: list[Trial]
-    bars: list[Bar]
+    bars: list[MetricBar]
     faults: list[str]  # any of these means that the assignment is not fit to hand out
     cautions: list[str]
     plot: Path | None
@@ -43,7 +43,7 @@ def calibrate(
     answer_seeds: int | None = None,
     margin: float = 4,
     jobs: int | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = quietly,
 ) -> Calibration:
     """`seeds` is for the solution and `answer_seeds` for each other answer."""
     if not all(count is None or 2 <= count <= MOST_SEEDS for count in (seeds, answer_seeds)):

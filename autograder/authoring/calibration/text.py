@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from autograder.authoring.calibration.bars import Bar
+from autograder.authoring.calibration.bars import MetricBar
 from autograder.authoring.calibration.findings import seeds_as_declared
 from autograder.authoring.calibration.run import Calibration
 
@@ -30,14 +30,15 @@ def as_text(calibration: Calibration) -> str:
     return "\n\n".join(block for block in blocks if block)
 
 
-def _describe(bar: Bar, calibration: Calibration) -> Iterator[str]:
+def _describe(bar: MetricBar, calibration: Calibration) -> Iterator[str]:
     yield bar.title
     rows = [["answer", "kind", "seeds", "mean", "sd", "worst", "best", "room (sd)"]]
     for spread in bar.spreads.values():
         values, room = spread.values, bar.room(spread)
         figures = [f"{spread.mean:.4g}", f"{round(spread.deviation, 12):.2g}"]
         figures += [f"{bar.worst(values):.4g}", f"{bar.best(values):.4g}"]
-        shown = f"{room:.1f}" if abs(room) < 100 else "> 99" if room > 0 else "< -99"
+        off_the_scale = "> 99" if room > 0 else "< -99"
+        shown = f"{room:.1f}" if abs(room) < 100 else off_the_scale
         rows.append([spread.answer, spread.role, str(len(values)), *figures, shown])
     if bar.constant is not None:
         rows.append(["the best constant", "", "", f"{bar.constant:.4g}", "", "", "", ""])

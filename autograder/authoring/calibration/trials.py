@@ -1,19 +1,19 @@
 """Grading the solution and the entries of answers/ once for each seed."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from autograder.assignment.notebooks import Draft, solution_draft
 from autograder.authoring.answers import Answer
+from autograder.classroom.progress import Progress
 from autograder.errors import AssignmentError
 from autograder.grading.grader import Grader
 from autograder.grading.jobs import Job
-from autograder.records.results import SubmissionResult
+from autograder.records.results import CheckResult, SubmissionResult
 
 SOLUTION = "solution"
-Progress = Callable[[str, int, int], None]  # stage, done, total
 
 
 @dataclass(frozen=True)
@@ -58,3 +58,26 @@ def run_trials(grader: Grader, planned: Sequence[tuple[Trial, range]], progress:
         trial, seed = owners[result.student_id]
         trial.results[seed] = replace(result, cells=())  # outputs would fill the memory
         progress(stage, done, len(jobs))
+
+
+class CalibratingGrader(Grader):
+    """Lets the solution miss the bars that calibration is to set."""
+
+    shortfall: SubmissionResult | None = None  # the reference run, if it missed a bar
+
+    def judge_solution(self, result: SubmissionResult) -> None:
+        questions = tuple(
+            replace(question, checks=tuple(c for c in question.checks if not _is_excused(c)))
+            for question in result.questions
+        )
+        super().judge_solution(replace(result, questions=questions))
+        if questions != result.questions:
+            self.shortfall = result
+
+
+def _is_excused(check: CheckResult) -> bool:
+    """It missed a bar, or was skipped for another check, which is judged by itself."""
+    return check.status == "skipped" or any(
+        metric.value < metric.full if metric.higher_is_better else metric.value > metric.full
+        for metric in check.metrics
+    )
