@@ -161,9 +161,11 @@ def _hold_the_checks(
         decision = holds.add(hold, stored.inputs.submission, hold.cause, hold.points, checked)
         for name in concerned:
             question = scores[name]
-            if question.score is None:
+            if decision == "zero" and not question.mark_waits:
+                scores[name] = replace(question, score=0, review_reason="")
+            elif question.score is None:
                 continue
-            if hold.kind == "machine" and decision is None:
+            elif hold.kind == "machine" and decision is None:
                 scores[name] = replace(question, score=None, review_reason=hold.cause)
             elif decision == "give" and hold.question:
                 given = min(hold.points, left_to_checks[name].points - question.score)

@@ -60,7 +60,7 @@ ADVICE: dict[HoldKind, HoldAdvice] = {
     "other_assignment": HoldAdvice(
         "Not an answer to this assignment",
         "Grade the right file, or give every question a score in `autograder review`.",
-        {"accept": _ACCEPT},
+        {"zero": "Give 0 for every question that no person has scored", "accept": _ACCEPT},
     ),
     "missing_file": HoldAdvice(
         "A required file is missing",

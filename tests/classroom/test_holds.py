@@ -115,6 +115,13 @@ def test_a_persons_score_ends_the_doubt_about_the_checks(lab):
     assert exported() == {"ana": 3, "bo": 5}
 
 
+def test_another_assignments_work_gets_its_zero_in_one_step(lab):
+    lab.holds["ana"] = [Hold(kind="other_assignment", cause="Not ours.")]
+    grade(CLASS | {"ana.ipynb": notebook(1, answer="To be marked?")})
+    settle("out", "other_assignment", "zero")
+    assert exported() == {"ana": 0, "bo": 5}
+
+
 def test_trouble_on_the_machine_gives_no_score_and_is_tried_again(lab):
     lab.holds["ana"] = [TROUBLE]
     summary = grade(CLASS)
