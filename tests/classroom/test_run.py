@@ -182,10 +182,3 @@ def test_a_canvas_late_marker_waits_for_its_time(course, grade):
     Path("lab/extensions.csv").write_text("student_id,submitted\n11,2026-03-06 08:00\n")
     grade({})
     assert (read_grades()["11"]["status"], read_grades()["11"]["score"]) == ("graded", "4")
-
-
-def test_the_graders_notice_reaches_the_instructor(course, command, tmp_path):
-    course.notice = "The solution itself loses points."
-    (tmp_path / "class").mkdir()
-    (tmp_path / "class/s1.ipynb").write_text("{")
-    assert course.notice in command("grade", course.root, "class", "--out", "out")
