@@ -45,6 +45,7 @@ def grade_here(
     job = Job(submission=submission, only=tuple(question.name for question in assignment.questions))
     with warm_kernels(assignment, [secrets]) as kernels:
         suite = open_suite(assignment)
+        kernels = replace(kernels, alone=True)
         kernels = replace(kernels, isolation=strongest_isolation(kernels))
         print(f"Isolation: {kernels.isolation}")
         return grade_submission(suite, job, kernels, source.expected, last_start, watch)

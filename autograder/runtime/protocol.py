@@ -19,6 +19,7 @@ class Launch(Struct, kw_only=True):
     protected: list[str]  # never readable, even inside a folder of libraries
     libraries: list[str]  # packages that stay readable wherever they are installed
     files: list[str]  # what the working folder holds at the start
+    alone: bool  # no other submission is graded on this machine
     gpu: bool
     device_variables: dict[str, str]
     disk_bytes: int

@@ -12,7 +12,7 @@ import socket
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
@@ -25,6 +25,7 @@ CAN_FORK = sys.platform == "linux"
 _COLD = -1
 KERNEL_MODULE = "autograder.runtime.guest"
 DEVICE_VARIABLE = "AUTOGRADER_DEVICE"
+SHARED_FOLDERS = ["/tmp", "/var/tmp", "/var/crash", "/dev/shm", "/dev/mqueue", "/run/lock"]
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
 
 # A kernel gets no other variable, since any other may hold a secret.
@@ -138,6 +139,7 @@ class KernelSource(Struct, frozen=True, kw_only=True):
     isolation: Isolation
     protected: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # top-level packages that the assignment imports
+    alone: bool = False  # no other submission is graded on this machine
     device: str = "auto"
     gpu: str | None = None  # the only one that the kernel sees
     parent_fd: int | None = None  # None starts kernels cold
@@ -157,6 +159,16 @@ class KernelSource(Struct, frozen=True, kw_only=True):
         elif self.gpu is not None:
             variables["CUDA_VISIBLE_DEVICES"] = self.gpu
         return variables
+
+
+def owned_in_shared_folders(user: int) -> Iterator[Path]:
+    """What a kernel with a user of its own has put where every user may write."""
+    for folder in SHARED_FOLDERS:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                with contextlib.suppress(FileNotFoundError):
+                    if entry.stat(follow_symlinks=False).st_uid == user:
+                        yield Path(entry.path)
 
 
 def single_threaded_environment() -> dict[str, str]:

@@ -122,6 +122,7 @@ class Kernel:
             protected=list(source.protected),
             libraries=list(source.libraries),
             files=list(files),
+            alone=source.alone,
             gpu=source.device != "cpu" and NVIDIA_DRIVER.exists(),
             device_variables=source.device_variables(),
             disk_bytes=int(limits.disk_mb * 2**20),

@@ -12,6 +12,7 @@ import psutil
 from autograder.records.limits import Limits
 from autograder.runtime.host import usage
 from autograder.runtime.protocol import Stopped
+from autograder.runtime.spawning import owned_in_shared_folders
 
 _TICK_SECONDS = 0.1
 # Waiting for a turn on a busy machine is not the student's doing, so this is only a backstop.
@@ -104,7 +105,8 @@ class Watchdog:
         limits = self._limits
         with usage.looking_as(self.user):
             nameless = usage.nameless_bytes(processes)
-        disk = usage.disk_use([self._box], self._provided.files + _MOST_FILES)
+        strays = () if self.user is None else owned_in_shared_folders(self.user)
+        disk = usage.disk_use([self._box, *strays], self._provided.files + _MOST_FILES)
         if disk.size + nameless - self._provided.size > limits.disk_mb * _MB:
             return f"wrote more than {limits.disk_mb:g} MB of files"
         if disk.files - self._provided.files > _MOST_FILES:

@@ -22,6 +22,14 @@ print(np.loadtxt(fname="/Users/me/out/values.txt"))"""
     assert printed(kernel, cell) == "[1. 2.]\n"
 
 
+def test_a_redirected_file_can_be_copied_and_removed(kernel):
+    cell = """import os, shutil
+open("mine.txt", "w").close()
+copy = shutil.copy2("mine.txt", "/Users/me/out/copy.txt")
+print(os.path.exists(copy), os.remove(copy), os.path.exists(copy))"""
+    assert printed(kernel, cell) == "True None False\n"
+
+
 def test_a_magic_that_the_same_cell_loads_is_the_real_one(kernel):
     extension = """%%writefile greeting.py
 def load_ipython_extension(shell):

@@ -14,9 +14,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has 
 SHARED = ["/tmp", "/var/tmp", "/dev/shm"]
 
 
-def confined(*protected):
-    isolation = grader().kernels.isolation
-    return started(KernelSource(isolation=isolation, protected=tuple(map(str, protected))))
+def confined(*protected, alone=False):
+    isolation, protected = grader().kernels.isolation, tuple(map(str, protected))
+    return started(KernelSource(isolation=isolation, protected=protected, alone=alone))
 
 
 def rights(paths):
@@ -37,6 +37,15 @@ for path in {paths}:
         printed(second, f"name = 'second'\n{write}")
         assert printed(first, read) == f"{['first'] * 3}\n"
     assert not any(map(os.path.exists, paths))
+
+
+def test_a_submission_that_is_alone_has_tmp_for_its_commands_and_leaves_nothing():
+    if grader().kernels.isolation == "landlock":
+        pytest.skip("Landlock opens only the kernel's own folder")
+    folder = f"/tmp/{open_folder().name}-mine"
+    with confined(alone=True) as kernel:
+        assert printed(kernel, f"!mkdir {folder} && touch {folder}/a && ls {folder}") == "a\n"
+    assert not Path(folder).exists()
 
 
 def test_a_secret_is_closed_until_the_last_kernel_ends_and_then_has_its_mode_again():

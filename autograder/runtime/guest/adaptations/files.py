@@ -59,6 +59,8 @@ class PathRedirector:
         for name in ("stat", "listdir", "scandir"):
             setattr(os, name, _redirecting(getattr(os, name), self.to_list))
         os.mkdir = _redirecting(os.mkdir, self.to_write)
+        for name in ("chmod", "utime", "remove", "unlink", "rmdir"):
+            setattr(os, name, _redirecting(getattr(os, name), self.to_change))
         os.chdir = _redirecting(os.chdir, self._to_enter)
         for known in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             known |= {getattr(os, function.__name__) for function in known}
@@ -105,6 +107,11 @@ class PathRedirector:
             note("write", path)
             stand_in.parent.mkdir(parents=True, exist_ok=True)
         return stand_in
+
+    def to_change(self, path: str, *_: Any, **__: Any) -> Path | None:
+        """Only what the notebook itself wrote there, and never a provided file of a like name."""
+        stand_in = self.stand_in(path)
+        return stand_in if stand_in and os.access(stand_in, os.F_OK) else None
 
     def _to_enter(self, path: str) -> Path | None:
         if self.stand_in(path) or not os.access(path, os.F_OK):

@@ -60,7 +60,7 @@ class _Sandbox:
         elif launch.isolation == "landlock":
             self._signals = landlock.signal_filter()
         else:
-            self._user = user.TemporaryUser(self.folder, self._visible)
+            self._user = user.TemporaryUser(self.folder, self._visible, alone=launch.alone)
 
     def enter(self) -> Path:
         launch, own_folder = self._launch, self.folder / "box"

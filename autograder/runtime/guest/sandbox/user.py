@@ -6,16 +6,17 @@ import json
 import os
 import pwd
 import stat
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.runtime.guest.sandbox import linux
 from autograder.runtime.guest.sandbox.visible import VisibleFiles
+from autograder.runtime.spawning import SHARED_FOLDERS, owned_in_shared_folders
 
 _IDS = range(60578, 61183)  # no distribution hands these out, and rootless containers have them
 _KERNELS_GROUP = _IDS.stop
 _SYSTEM_FOLDERS = {"/", "/etc", "/home", "/opt", "/usr", "/usr/local", "/usr/lib", "/var"}
-_OPEN_TO_ALL = ["/tmp", "/var/tmp", "/var/crash", "/dev/shm", "/dev/mqueue", "/run/lock"]
 # A lock on the byte at a user's id claims that user. The content is a line for each changed mode.
 _RECORD = Path("/run/autograder-users.lock")
 _TURN = 0  # the byte whose lock gives the right to change modes
@@ -24,7 +25,8 @@ _TURN = 0  # the byte whose lock gives the right to change modes
 class TemporaryUser:
     """An id that no other process has. What is closed to it stays so until the last one ends."""
 
-    def __init__(self, folder: Path, visible: VisibleFiles) -> None:
+    def __init__(self, folder: Path, visible: VisibleFiles, *, alone: bool) -> None:
+        """A submission that is `alone` on the machine shares /tmp with nobody, and keeps it."""
         if os.geteuid() != 0:
             raise OSError("only root can give each kernel a user of its own")
         needed = [*visible.python, folder.resolve()]
@@ -35,14 +37,18 @@ class TemporaryUser:
                     f"other users cannot enter {closed}, which holds {path}. "
                     f"{remedy} a folder that they can enter."
                 )
+        self._id = -1
         self._record = os.open(_RECORD, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         fcntl.lockf(self._record, fcntl.LOCK_EX, 1, _TURN)
         try:
             self._id = self._claim_id()
+            self._remove_files()
             for secret in visible.secrets:
                 self._close_secret(secret, [*needed, *visible.libraries])
-            for shared in [*map(Path, _OPEN_TO_ALL), *Path("/tmp").glob(".*-unix"), folder.parent]:
-                self._close_shared_folder(shared)
+            if not alone:
+                sockets = Path("/tmp").glob(".*-unix")
+                for shared in [*map(Path, SHARED_FOLDERS), *sockets, folder.parent]:
+                    self._close_shared_folder(shared)
             folder.chmod(0o711)
             own_folder = folder / "box"
             own_folder.chmod(0o700)
@@ -63,6 +69,7 @@ class TemporaryUser:
 
     def release(self) -> None:
         """The last user to go restores every mode, also those that a killed grader left."""
+        self._remove_files()
         fcntl.lockf(self._record, fcntl.LOCK_EX, 1, _TURN)
         if self._try_to_claim(_IDS.start, len(_IDS)):
             lines = os.pread(self._record, os.fstat(self._record).st_size, 0).splitlines()
@@ -71,6 +78,10 @@ class TemporaryUser:
                     _restore(*json.loads(line))
             os.ftruncate(self._record, 0)
         os.close(self._record)
+
+    def _remove_files(self) -> None:
+        for path in list(owned_in_shared_folders(self._id)):
+            subprocess.run(["rm", "-rf", "--", path], check=False)  # however deep it is
 
     def _claim_id(self) -> int:
         for candidate in _IDS:
