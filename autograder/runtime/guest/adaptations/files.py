@@ -131,7 +131,7 @@ class PathRedirector:
         full = os.path.normpath(Path(path).absolute()).replace(os.sep, "/") + "/"
         if full.startswith(_COLAB_FOLDER):
             return self.work / full.removeprefix(_COLAB_FOLDER)
-        if full.startswith(self._ours):
+        if full.startswith(self._ours) and not full.startswith("/dev/shm/"):
             return None
         return self.work / ".elsewhere" / full.replace(":", "").lstrip("/")
 
