@@ -5,14 +5,14 @@
 
 import math
 import reprlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from autograder.checks.failure import Failure, measured
-from autograder.checks.student import Student, as_number, as_numbers, type_name
+from autograder.checks.student import Handle, Student, as_number, as_numbers, type_name
 from autograder.records.results import Metric
 from autograder.runtime.uncopied import Uncopied
 
@@ -55,7 +55,9 @@ def between(
         fail(f"{what} should be a whole number.", expected=expected, actual=f"{number}", hint=hint)
     if not low <= number <= high:
         summary = f"{what} is too {'small' if number < low else 'large'}."
-        fail(summary, expected=expected, actual=f"{number:,g}", hint=hint)
+        reads_as_allowed = f"{number:g}" in (f"{low:g}", f"{high:g}")
+        shown = f"{number:,}" if reads_as_allowed else f"{number:,g}"
+        fail(summary, expected=expected, actual=shown, hint=hint)
 
 
 def close(
@@ -180,22 +182,88 @@ def label_encoded(
         _differs(f"{what} does not use the codes that were asked for.", dict(codes), found, hint)
 
 
+def series(actual: Any, index: Iterable[Any] | None = None, what: str = "The value") -> None:
+    """A pandas Series, with exactly the labels of `index` in any order if that is given."""
+    that(isinstance(actual, pd.Series), f"{what} should be a Series.", actual=type_name(actual))
+    if index is not None:
+        equal(sorted(actual.index, key=str), sorted(index, key=str), f"The index of {what}")
+
+
+def probabilities(actual: Any, what: str = "The result") -> None:
+    """Numbers from 0 to 1 that have not been rounded to decisions. Give it many rows."""
+    values = as_numbers(actual, what)
+    that(values.size, f"{what} is empty.")
+    that(
+        values.min() >= 0 and values.max() <= 1,
+        f"{what}: these are not probabilities, because some lie outside 0 to 1.",
+        actual=f"values from {values.min():.4g} to {values.max():.4g}",
+    )
+    that(
+        not np.isin(values, (0, 1)).all(),
+        f"{what}: these are yes-or-no decisions, not probabilities.",
+        hint="Every value is exactly 0 or 1. Give the score from before any rounding or threshold.",
+    )
+
+
+def training_budget(
+    student: Student,
+    prefix: str = "",
+    *,
+    epochs: int,
+    steps: int | None = None,
+    rows: int | None = None,
+    smallest_batch: int = 1,
+) -> None:
+    """Reads `learning_rate`, `epochs` and `batch_size`, each with `prefix` before its name.
+
+    `epochs` and `steps` are the most that are allowed. Counting steps needs the training `rows`.
+    """
+    if steps is not None and rows is None:
+        raise ValueError("`steps` needs `rows`, the number of training rows")
+    rate, passes, size = (prefix + name for name in ("learning_rate", "epochs", "batch_size"))
+    between(student[rate], 1e-9, 1000, rate)
+    between(student[passes], 1, epochs, passes, whole=True)
+    between(student[size], smallest_batch, 1_000_000, size, whole=True)
+    if steps is not None and rows is not None:
+        taken = student.number(passes) * math.ceil(rows / student.number(size))
+        hint = "Use larger batches or fewer epochs."
+        between(taken, 0, steps, "The number of training steps", hint=hint)
+
+
+def repeatable(compute: Callable[[], Any], what: str = "The function", *, calls: int = 3) -> None:
+    """`compute()` gives the same values each time."""
+    first = compute()
+    that(
+        all(_nearly_same(compute(), first) for _ in range(calls - 1)),
+        f"{what} gives different results each time for the very same rows.",
+        hint="Something in it is random, or changes with each call. In a network, dropout is "
+        "random until the model is in evaluation mode.",
+    )
+
+
 def row_by_row(student: Student, name: str, table: pd.DataFrame, *, numeric: bool = True) -> None:
     """The function gives each row one prediction, whatever other rows come with it."""
-    together = student.predict(name, table, numeric=numeric)
-    count = len(table)
+
+    def predict(rows: pd.DataFrame = table) -> Any:
+        return student.predict(name, rows, numeric=numeric)
+
+    together, count = predict(), len(table)
     for chosen in (np.arange(count)[::-1], np.arange(0, count, 3), np.array([count // 2])):
-        apart = student.predict(name, table.iloc[chosen], numeric=numeric)
-        if numeric:  # float32 sums depend a little on the batch
-            noise = 1e-4 * max(float(np.abs(together.astype(float)).max()), 1e-3)
-            same = np.allclose(apart.astype(float), together[chosen].astype(float), atol=noise)
-        else:
-            same = apart.tolist() == together[chosen].tolist()
-        that(
-            same,
+        apart = predict(table.iloc[chosen])
+        if _nearly_same(apart, together[chosen], scale=together):
+            continue
+        repeatable(predict, name, calls=8)  # a random class may well come out the same twice
+        in_order = [np.sort(side if numeric else side.astype(str)) for side in (apart, together)]
+        if _nearly_same(*in_order):
+            fail(
+                f"{name} does not return its predictions in the order of the rows.",
+                hint="The same rows in another order gave the same values, but not in that order.",
+            )
+        change = "are put in another order" if len(chosen) == count else "are left out"
+        fail(
             f"{name} gives a row a different prediction when the other rows change.",
-            hint="Reuse the scalers and encoders fitted on the training rows instead of fitting "
-            "them again, keep the rows in order, and put a network in eval() mode.",
+            hint=f"It changes when other rows {change}, so something is worked out from the rows "
+            "of each call. Whatever is learnt from rows must be learnt once, in training.",
         )
 
 
@@ -224,14 +292,37 @@ def metric(
         return
     on_ramp = zero != full and math.isfinite(value)
     ramp = f" (no points from {zero:g})" if zero != full else ""
+    shown, bar = _told_apart(value, full)
     raise Failure(
         f"The {name} is too {'low' if higher else 'high'}.",
-        expected=f"{full:g} or {'more' if higher else 'less'}{ramp}",
-        actual=f"{value:.4g}",
+        expected=f"{bar} or {'more' if higher else 'less'}{ramp}",
+        actual=shown,
         hint=hint,
         credit=max(0.0, (value - zero) / (full - zero)) if on_ramp else 0,
         safe_to_show=True,
     )
+
+
+def _told_apart(value: float, bar: float) -> tuple[str, str]:
+    """Both as text, with enough digits to show on which side of the bar the value is."""
+    for digits in range(4, 18):
+        shown, shown_bar = f"{value:.{digits}g}", f"{bar:.{max(digits, 6)}g}"
+        if np.sign(float(shown) - float(shown_bar)) == np.sign(value - bar):
+            return shown, shown_bar
+    return f"{value:g}", f"{bar:g}"
+
+
+def _nearly_same(first: Any, second: Any, *, scale: Any = None) -> bool:
+    """float32 sums depend a little on the batch, in proportion to the values in `scale`."""
+    if isinstance(first, Handle) or isinstance(second, Handle):
+        return True  # their contents cannot be compared
+    try:
+        left, right = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    except (TypeError, ValueError):
+        return bool(_plain(first) == _plain(second))
+    sizes = np.abs(right if scale is None else np.asarray(scale, dtype=float))
+    noise = 1e-4 * sizes[np.isfinite(sizes)].max(initial=1e-3)
+    return left.shape == right.shape and np.allclose(left, right, atol=noise, equal_nan=True)
 
 
 def _differs(summary: str, expected: Any, actual: Any, hint: str) -> NoReturn:

@@ -83,7 +83,10 @@ def test_thresholds_the_wrong_way_round_are_the_authors_error():
         ("rows['x'] * 2", ""),
         ("torch.tensor(rows.to_numpy(float)).squeeze()", ""),
         ("rows['x'] - rows['x'].mean()", "when the other rows change"),
-        ("np.sort(rows['x'])", "when the other rows change"),
+        ("np.sort(rows['x'])", "in the order of the rows"),
+        ("rows['x'].cumsum()", "put in another order"),
+        ("rows['x'] / len(rows)", "are left out"),
+        ("nn.Dropout()(torch.tensor(rows['x'].to_numpy(float)))", "different results each time"),
     ],
 )
 def test_row_by_row(after, body, says):

@@ -59,6 +59,12 @@ def constant_prediction(predicted: Any, what: str = "The model", *, hint: str = 
     )
 
 
+def random_predictions(function: Any, *arguments: Any, what: str = "The model") -> None:
+    """Calls a handle twice with the same arguments."""
+    expect.that(callable(function), f"{what} should be a function or a model.")
+    expect.repeatable(lambda: function(*arguments), what)
+
+
 def diverged_predictions(truth: Any, predicted: Any, what: str = "The predictions") -> None:
     """For regression. Rule out wrong units first: they can also be this far off."""
     values = np.abs(as_numbers(predicted, what, finite=False).astype(float))
