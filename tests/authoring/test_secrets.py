@@ -15,10 +15,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import autograder
+from autograder.assignment.expected import start_recording
 from autograder.assignment.load import load_assignment
 from autograder.authoring import new
 from autograder.authoring.archives import unpacked, zipped
-from autograder.authoring.leaks import files_in, require_no_leak, require_no_stray_marker
+from autograder.authoring.leaks import (
+    files_in,
+    leak_findings,
+    require_no_leak,
+    require_no_stray_marker,
+)
+from autograder.authoring.student_bundle import student_files
 from autograder.errors import AssignmentError, AutograderError
 from tests.grading.other_tools import courses
 from tests.grading.other_tools.courses import answer, code, graded_test, question, raw, text, write
@@ -361,3 +368,14 @@ def test_a_build_that_cannot_write_changes_nothing(built_scaffold, tmp_path, mon
     with pytest.raises(AutograderError, match=r"trips.student\.zip: No space left"):
         autograder.build(folder, tmp_path / "dist")
     assert contents(tmp_path) == before
+
+
+def test_a_solution_that_another_tools_notebook_repeats_is_reported_by_its_place(tmp_path):
+    line = "total = sum(range(100))"
+    cells = [text(f"Try {line}"), answer("total", line), graded_test("t", 1, "assert total")]
+    master = write(tmp_path / "hw.ipynb", cells)
+    assignment = load_assignment(master)
+    received = student_files(assignment, start_recording(assignment))
+    _, heading, *places = leak_findings(assignment, received)
+    assert "repeat text that students receive" in heading
+    assert places == [f"  {master}, cell 2"]

@@ -153,3 +153,17 @@ def test_the_fingerprint_covers_tests_and_support_files(course, tmp_path):
     seen.append(load_assignment(master).fingerprint())
     seen.append(load_assignment(courses.edited(master, master, ("-1234", "1234"))).fingerprint())
     assert len(set(seen)) == 3
+
+
+def test_a_cell_keeps_jupyters_id_and_does_not_take_colabs(tmp_path):
+    both, colab = code("a = 1", id="colab-a") | {"id": "jupyter-a"}, code("b = 1", id="colab-b")
+    assignment = load_assignment(write(tmp_path / "hw.ipynb", [both, colab, *ONE]))
+    ids = {cell.template: cell.id for cell in assignment.cells}
+    assert (ids["a = 1"], ids["b = 1"]) == ("jupyter-a", "cell-2-2")
+
+
+def test_a_damaged_master_is_refused_with_the_cause(tmp_path):
+    master = write(tmp_path / "hw.ipynb", ONE)
+    master.write_text(master.read_text().replace("[", "[\n<<<<<<< HEAD\n", 1))
+    with pytest.raises(AssignmentError, match=r"hw\.ipynb holds an unresolved merge conflict"):
+        load_assignment(master)

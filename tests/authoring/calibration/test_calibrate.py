@@ -9,7 +9,7 @@ from autograder.authoring.calibration.run import calibrate
 from autograder.authoring.calibration.text import as_text
 from autograder.cli import main
 from autograder.records.results import Metric
-from tests.calibration.course import answer, make_course
+from tests.authoring.calibration.course import answer, make_course
 
 
 @pytest.fixture(scope="module")
