@@ -122,9 +122,10 @@ def _result(check: Check, error: BaseException | None) -> CheckResult:
     feedback = replace(failure.feedback, hint=failure.feedback.hint or check.hint)
     if check.hidden and not failure.safe_to_show:
         feedback = replace(feedback, expected="", actual="")
+    just_short_of_full = max(round(check.points - 0.01, 2), 0)  # a miss must not round up to full
     return result(
         "partial" if failure.credit else "failed",
-        min(round(check.points * failure.credit, 2), check.points),
+        min(round(check.points * failure.credit, 2), just_short_of_full),
         feedback=feedback,
         staff_detail=shorten(str(error)) if check.hidden else "",
         trouble=failure.trouble,

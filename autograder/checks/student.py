@@ -20,10 +20,7 @@ from autograder.runtime.protocol import Namespace, Stopped, trouble_in
 from autograder.runtime.uncopied import Uncopied
 
 T = TypeVar("T")
-_NOT_FINITE_HINT = (
-    "Look for missing values in the input or a division by zero. If the loss grew while "
-    "training, the model diverged: lower the learning rate."
-)
+_NOT_FINITE_HINT = "Print the values that it is made from, and find the first that is not finite."
 
 
 class CheckBroke(Exception):

@@ -40,7 +40,7 @@ def loop(body="clear(); backward(); step()", rate=0.01):
         (network(hidden="Sigmoid", outputs=1), ""),
         (network("nn.LogSoftmax(1)"), ""),
         ("model = nn.Sequential(nn.LazyLinear(9), nn.BatchNorm1d(9), nn.Linear(9, 2))", ""),
-        (network("nn.ReLU()"), "A ReLU turns negative scores"),
+        (network("nn.ReLU()"), "as after a ReLU"),
         (network("nn.Softmax(1)"), "squeezes"),
         (network("nn.Tanh()"), "squeezes"),
         (network("nn.Sigmoid()", outputs=1), "squeezes"),

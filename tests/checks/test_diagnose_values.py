@@ -132,3 +132,22 @@ def test_split_overlap():
 def test_label_among_features(column, label, says):
     features = pd.DataFrame({"fixed": 1, "other": column}, index=range(400, 0, -1))
     assert_says(verdict(diagnose.label_among_features, features, label), says)
+
+
+def test_wrong_units_and_a_few_missing_values_are_not_called_divergence():
+    for predicted, says in [(PRICES * 1000, "100 times"), (np.r_[np.nan, PRICES[1:]], "some rows")]:
+        found = verdict(diagnose.diverged_predictions, PRICES, predicted)
+        assert says in found
+        assert "diverged" not in found
+
+
+def test_a_wrong_figure_is_given_only_a_cause_that_explains_it():
+    measured = metrics.rmse([0, 0], [3, 3])
+
+    def said(reported):
+        return verdict(diagnose.unreached_metric, reported, measured, "error", tolerance=0.5)
+
+    assert "mean squared error" in said(9)
+    assert "got another figure" in said(2)
+    assert "type in" not in said(2)
+    assert "percentage" not in said(300)

@@ -4,6 +4,8 @@ import pytest
 
 from autograder import expect, metrics
 from autograder.checks.failure import Failure, measured
+from autograder.checks.pytest_suite import _result
+from autograder.checks.suite import Check
 from tests.checks.verdicts import assert_says, verdict
 
 TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", "?"]})
@@ -92,3 +94,35 @@ def test_thresholds_the_wrong_way_round_are_the_authors_error():
 def test_row_by_row(after, body, says):
     student, rows = after(f"def predict(rows): return {body}"), pd.DataFrame({"x": range(9)})
     assert_says(verdict(expect.row_by_row, student, "predict", rows), says)
+
+
+@pytest.mark.parametrize("value", [0.5799, 0.57999, 0.579999999])
+def test_a_near_miss_reads_neither_as_the_bar_nor_as_full_marks(value):
+    with pytest.raises(Failure) as failure:
+        expect.metric(value, full=0.58, zero=0.5)
+    assert failure.value.feedback.expected.startswith("0.58 or more")
+    assert float(failure.value.feedback.actual) < 0.58
+    assert _result(Check("id", "Title", "question", True, 3), failure.value).score == 2.99
+
+
+@pytest.mark.parametrize(
+    ("values", "says"), [([0, 0.4], ""), ([-2, 0.4], "outside 0 to 1"), ([0, 1], "decisions")]
+)
+def test_probabilities(values, says):
+    assert_says(verdict(expect.probabilities, values), says)
+
+
+def test_series():
+    expect.series(TABLE["a"], [1, 0])
+    assert "index" in verdict(expect.series, TABLE["a"], [1, 2])
+    assert "should be a Series" in verdict(expect.series, TABLE)
+
+
+@pytest.mark.parametrize(
+    ("epochs", "size", "says"),
+    [(5, 50, ""), (11, 50, "my_epochs is too large"), (5, 2, "too small"), (5, 9, "steps is too")],
+)
+def test_training_budget(after, epochs, size, says):
+    student = after(f"my_learning_rate, my_epochs, my_batch_size = 0.1, {epochs}, {size}")
+    limits = {"epochs": 10, "steps": 50, "rows": 100, "smallest_batch": 4}
+    assert_says(verdict(expect.training_budget, student, "my_", **limits), says)

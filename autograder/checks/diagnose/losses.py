@@ -178,7 +178,8 @@ def _try_loss(loss: Any) -> str:
     if rewards_truth([0.001, 0.1, 0.5, 0.9], [0.999, 0.9, 0.5, 0.1], 0.5):
         return "probability"
 
-    classes = max(2, weights[0].numel()) if weights else 2
+    is_weighted = weights and not torch.nn.parameter.is_lazy(weights[0])
+    classes = max(2, weights[0].numel()) if is_weighted else 2
 
     def each_class(right: float, wrong: float) -> float:
         scores = [[right if i == row else wrong for i in range(classes)] for row in (0, 1, 1)]

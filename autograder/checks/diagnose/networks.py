@@ -9,7 +9,7 @@ import numpy as np
 
 from autograder.checks import expect
 from autograder.checks.diagnose.losses import loss_input
-from autograder.checks.diagnose.predictions import DIVERGED_HINT
+from autograder.checks.diagnose.predictions import DIVERGED_HINT, NAN_HINT
 from autograder.checks.student import as_numbers, probe
 
 _HUGE_WEIGHT = 1e8
@@ -34,15 +34,14 @@ def activation_on_logits(
             "this loss needs.",
         )
     elif outputs.min() > -1.001:
-        squashed = outputs.max() < 1.001
-        expect.fail(
-            f"{what} has an activation on its logits.",
-            hint="A sigmoid, softmax or tanh squeezes the scores, and the loss then squeezes them "
-            "again, so the model can never be sure. End with a linear layer."
-            if squashed
-            else "A ReLU turns negative scores into 0 and passes no gradient back, so training can "
-            "stall for good. End with a linear layer.",
-        )
+        if outputs.max() < 1.001:
+            seen = "Whatever the weights, something squeezes the scores to between -1 and 1."
+        elif outputs.min() == 0:
+            seen = "Whatever the weights, no score is negative, as after a ReLU."
+        else:
+            seen = "Whatever the weights, no score falls below -1."
+        summary = f"{what} has an activation on its logits."
+        expect.fail(summary, hint=f"{seen} End with a linear layer.")
 
 
 def missing_activation(model: Any, inputs: Any, what: str = "The model") -> None:
@@ -64,11 +63,10 @@ def missing_activation(model: Any, inputs: Any, what: str = "The model") -> None
 
 def diverged_weights(model: Any, what: str = "The model") -> None:
     """Also reads a scikit-learn estimator's coefficients."""
-    expect.that(
-        probe(_largest_weight, model, what) < _HUGE_WEIGHT,
-        "Training diverged: the weights are huge or not numbers.",
-        hint=DIVERGED_HINT,
-    )
+    largest = probe(_largest_weight, model, what)
+    expect.that(not np.isnan(largest), f"{what} has weights that are NaN.", hint=NAN_HINT)
+    summary = "Training diverged: the weights are huge."
+    expect.that(largest < _HUGE_WEIGHT, summary, hint=DIVERGED_HINT)
 
 
 def untrained_weights(model: Any, what: str = "The model") -> None:
@@ -76,8 +74,7 @@ def untrained_weights(model: Any, what: str = "The model") -> None:
     expect.that(
         not probe(_is_untrained, model, what),
         f"{what} is untrained: its weights are still those that it started with.",
-        hint="Train this very model, with an optimizer that was given its parameters, and do not "
-        "create it again afterwards.",
+        hint="No training has reached the model that has this name at the end of the question.",
     )
 
 
@@ -88,7 +85,10 @@ def _possible_outputs(model: Any, inputs: Any, what: str) -> Any:
     if outputs is None:
         return None
     numbers = as_numbers(outputs, f"{what}'s output", finite=False).astype(float)
-    return np.nan_to_num(numbers) if np.isfinite(numbers).any() else None
+    finite = numbers[np.isfinite(numbers)]
+    if not finite.size or finite.min() == finite.max():  # a constant shows nothing of its layers
+        return None
+    return np.nan_to_num(numbers)
 
 
 def _outputs_with_random_weights(model: Any, inputs: Any) -> Any:
@@ -102,11 +102,13 @@ def _outputs_with_random_weights(model: Any, inputs: Any) -> Any:
 
     first = next((w for w in weights() if w.is_floating_point()), torch.zeros(()))
     rows = torch.as_tensor(inputs).to(first.device)
-    takes_ids = any(isinstance(layer, torch.nn.Embedding) for layer in model.modules())
+    takes_ids = any(
+        isinstance(layer, torch.nn.Embedding) for layer in torch.nn.Module.modules(model)
+    )
     if takes_ids and rows.is_floating_point():
         return None
     rows = rows.long() if takes_ids else rows.to(first.dtype)
-    modes = [(module, module.training) for module in model.modules()]
+    modes = [(module, module.training) for module in torch.nn.Module.modules(model)]
     kept, outputs, generator = [], [], torch.Generator().manual_seed(0)
     try:
         for module, _ in modes:
@@ -152,7 +154,7 @@ def _largest_weight(model: Any) -> float:
     if torch and isinstance(model, torch.nn.Module):
         found = sizes(list(torch.nn.Module.parameters(model)))
     else:
-        while type(model).__name__ == "Pipeline" and hasattr(model, "named_steps"):
+        while type(model).__name__ == "Pipeline" and getattr(model, "steps", None):
             model = model.steps[-1][1]
         names = ("coefs_", "coef_", "parameters")
         found = [size for name in names for size in sizes(getattr(model, name, None))]
@@ -167,7 +169,7 @@ def _largest_weight(model: Any) -> float:
 def _is_untrained(model: Any) -> bool:
     import sys
 
-    while type(model).__name__ == "Pipeline" and hasattr(model, "named_steps"):
+    while type(model).__name__ == "Pipeline" and getattr(model, "steps", None):
         model = model.steps[-1][1]
     # An estimator of the student's own need not mark itself as fitted in scikit-learn's way.
     is_sklearns = type(model).__module__.startswith("sklearn.") and hasattr(model, "fit")
@@ -179,6 +181,8 @@ def _is_untrained(model: Any) -> bool:
             check_is_fitted(model)
         except NotFittedError:
             return True
+        except Exception:  # it is put together wrongly, which is another mistake
+            return False
         return False
 
     torch = sys.modules.get("torch")
@@ -189,7 +193,7 @@ def _is_untrained(model: Any) -> bool:
     variables = getattr(model, "trainable_variables", ())
     if biases := [variable.value for variable in variables if variable.name == "bias"]:
         return not any(bias.any() for bias in biases)
-    dense = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
+    dense = [layer for layer in torch.nn.Module.modules(model) if type(layer) is torch.nn.Linear]
     dense = [layer for layer in dense if layer.weight.requires_grad]
     shares = [layer.weight.detach().abs() * layer.in_features**0.5 for layer in dense]
     count = sum(share.numel() for share in shares)

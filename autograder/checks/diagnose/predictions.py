@@ -10,13 +10,21 @@ from autograder.checks import expect
 from autograder.checks.metrics import Measurement
 from autograder.checks.student import as_number, as_numbers
 
-DIVERGED_HINT = "Each step overshoots by more than the last. Lower the learning rate."
+DIVERGED_HINT = (
+    "Each step overshot by more than the last. A step's size comes from both the learning rate "
+    "and the size of the features, so look at both."
+)
+NAN_HINT = (
+    "Training diverged, or it was given a NaN. The loss of the very first batch tells which: it "
+    "is a number if training diverged later."
+)
 BROADCAST_HINT = (
     "Shapes (n, 1) and (n,) broadcast to (n, n), which compares every prediction with every "
     "label. Give both the same shape first, for example with reshape(-1)."
 )
 _STANDARD_ERRORS = 5  # chance goes this far once in three million tries
 _WILD = 100  # times the labels' own size
+_BEYOND_ANY_UNIT = 10_000  # likewise; dollars for thousands of dollars stay below it
 
 
 def reversed_labels(truth: Any, predicted: Any, what: str = "The predictions") -> None:
@@ -53,9 +61,7 @@ def constant_prediction(predicted: Any, what: str = "The model", *, hint: str = 
     expect.that(
         not same,
         f"{what} gives every row the same prediction.",
-        hint=hint
-        or "It has learnt nothing from the features. Look for a learning rate that is far too "
-        "large or small, features that are not scaled, or an activation on the last layer.",
+        hint=hint or "Follow two different rows through it, and find where they become the same.",
     )
 
 
@@ -66,12 +72,28 @@ def random_predictions(function: Any, *arguments: Any, what: str = "The model") 
 
 
 def diverged_predictions(truth: Any, predicted: Any, what: str = "The predictions") -> None:
-    """For regression. Rule out wrong units first: they can also be this far off."""
-    values = np.abs(as_numbers(predicted, what, finite=False).astype(float))
+    """For regression. It says that training diverged only where wrong units cannot explain it."""
+    values = np.abs(as_numbers(predicted, what, finite=False).astype(float)).reshape(-1)
+    if not values.size:
+        return
+    is_missing = np.isnan(values)
+    expect.that(not is_missing.all(), f"{what}: every value is NaN.", hint=NAN_HINT)
     expect.that(
-        np.isfinite(values).all() and np.median(values) <= _WILD * np.abs(truth).max(),
-        "Training diverged: the predictions are huge or not numbers.",
+        not is_missing.any(),
+        f"{what}: some rows get NaN, and others a number.",
+        actual=f"{is_missing.sum():,} of {values.size:,} are NaN",
+        hint="Follow one of those rows through your code, and find where the NaN first appears.",
+    )
+    typical, largest_label = np.median(values), np.abs(truth).max()
+    expect.that(
+        np.isfinite(values).all() and typical <= _BEYOND_ANY_UNIT * largest_label,
+        "Training diverged: the predictions are huge.",
         hint=DIVERGED_HINT,
+    )
+    expect.that(
+        typical <= _WILD * largest_label,
+        f"{what}: the values are over {_WILD} times as large as any label.",
+        actual=f"typically {typical:.3g}",
     )
 
 
@@ -105,8 +127,11 @@ def unreached_metric(
     claim = as_number(reported, what)
     if abs(claim - measured) <= tolerance:
         return
-    if abs(claim / 100 - measured) <= tolerance:
+    is_fraction = measured.higher_is_better and abs(measured) <= 1
+    if is_fraction and abs(claim) > 1 and abs(claim / 100 - measured) <= tolerance:
         expect.fail(f"{what} is a percentage.", hint="Give a fraction: 50% is 0.5.")
+    if measured.name == "RMSE" and claim > 0 and np.isclose(claim**0.5, measured, rtol=1e-3):
+        expect.fail(f"{what} is the mean squared error.", hint="The RMSE is its square root.")
     flatters = (claim > measured) == measured.higher_is_better
     expect.fail(
         f"{what} reports a result that the model does not reach."
@@ -115,6 +140,6 @@ def unreached_metric(
         expected=f"{measured:.4g}, give or take {tolerance:g}",
         actual=f"{claim:.4g}",
         hint=hint
-        or "Compute it from the final model on the rows that the question names. Do not type in "
-        "a figure from an earlier run.",
+        or f"The check worked out the {measured.name} of your model as it stands, on the rows that "
+        "the question names, and got another figure.",
     )

@@ -13,7 +13,7 @@ from autograder.checks.student import probe
 def missing_zero_grad(function: Any, *arguments: Any, what: str = "The training loop") -> None:
     """The call must take two steps or more. Adding up gradients between two steps is allowed."""
     expect.that(
-        "stale" not in probe(_watch, function, what, arguments),
+        "stale" not in _seen(function, what, arguments),
         f"{what} does not clear the gradients between steps.",
         hint="backward() adds to the gradients that are already there, so each step also repeats "
         "all earlier ones. Call zero_grad() once for each step.",
@@ -21,7 +21,7 @@ def missing_zero_grad(function: Any, *arguments: Any, what: str = "The training 
 
 
 def missing_step(function: Any, *arguments: Any, what: str = "The training loop") -> None:
-    seen = probe(_watch, function, what, arguments)
+    seen = _seen(function, what, arguments)
     expect.that(
         "backward" in seen,
         f"{what} never computes gradients.",
@@ -30,22 +30,30 @@ def missing_step(function: Any, *arguments: Any, what: str = "The training loop"
     expect.that(
         "moved" in seen,
         f"{what} never changes the weights.",
-        hint="The optimizer's step() must follow backward(), with no zero_grad() between them.",
+        hint="It computes gradients, but the weights are the same afterwards.",
     )
 
 
 def broadcasting(function: Any, *arguments: Any, what: str = "The training loop") -> None:
     """Also for a loss or metric of the student's own, if it computes on torch tensors."""
     expect.that(
-        "broadcast" not in probe(_watch, function, what, arguments),
+        "broadcast" not in _seen(function, what, arguments),
         f"{what} broadcasts a column against a flat tensor.",
         hint=BROADCAST_HINT,
     )
 
 
-def _watch(function: Any, arguments: Any) -> list[str]:
-    """Runs in the student's kernel."""
+def _seen(function: Any, what: str, arguments: Any) -> list[str]:
+    seen: list[str] | str = probe(_watch, function, what, arguments)
+    if isinstance(seen, str):
+        expect.fail(f"{what} raised an error when the check used it.", actual=seen)
+    return seen
+
+
+def _watch(function: Any, arguments: Any) -> list[str] | str:
+    """What it saw, or the error of a call that never reached the notebook. Runs in the kernel."""
     import contextlib
+    import traceback
     import warnings
 
     import torch
@@ -99,6 +107,14 @@ def _watch(function: Any, arguments: Any) -> list[str]:
                     seen.add("broadcast")
             return call(*given, **(named or {}))
 
-    with contextlib.suppress(Enough), warnings.catch_warnings(action="ignore"), Watch():
-        function(*arguments)
+    try:
+        with contextlib.suppress(Enough), warnings.catch_warnings(action="ignore"), Watch():
+            function(*arguments)
+    except Exception as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        is_in_notebook = any(frame.f_globals is globals()["notebook"] for frame in frames)
+        is_the_checks = len(frames) > 1 and frames[1].f_code.co_filename == "<check>"
+        if is_in_notebook or is_the_checks:
+            raise
+        return f"{type(error).__name__}: {error}"
     return sorted(seen | ({"moved"} if have_moved() else set()))
