@@ -102,7 +102,8 @@ def test_a_near_miss_reads_neither_as_the_bar_nor_as_full_marks(value):
         expect.metric(value, full=0.58, zero=0.5)
     assert failure.value.feedback.expected.startswith("0.58 or more")
     assert float(failure.value.feedback.actual) < 0.58
-    assert _result(Check("id", "Title", "question", True, 3), failure.value).score == 2.99
+    check = Check(id="id", title="Title", question="question", hidden=True, points=3)
+    assert _result(check, failure.value).score == 2.99
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def _wrong_dropout(network: Description, what: str, rates: Sequence[float]) -> N
     found, wanted = ([round(rate, 6) for rate in side] for side in (network.dropouts, rates))
     hint = ""
     if wanted and not found and network.traced:
-        hint = f"{what} applies no dropout on the way to its output while it trains."
+        hint = "In training, no dropout layer or function runs on the way to the output."
     elif found == [round(1 - rate, 6) for rate in wanted]:
         hint = "The rate is the share to drop, not the share to keep."
     expect.equal(found, wanted, "The list of dropout rates", hint=hint)
