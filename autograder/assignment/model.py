@@ -140,12 +140,12 @@ class Assignment(Struct, frozen=True, kw_only=True):
     def name_blank(self, label: str, question: str | None) -> str:
         """Say that a blank is unfilled. `label` comes from the kernel: only ours are repeated."""
         limit = self.question(question).number if question else len(self.questions)
-        holders = [
-            self.question(cell.question).number
-            for cell in self.cells
-            if cell.question and cell.kind == "code"
-            if any(blank.label == label for blank in find_blanks(cell.template or ""))
-        ]
+        holders = []
+        for cell in self.cells:
+            if cell.question and cell.kind == "code":
+                labels = [blank.label for blank in find_blanks(cell.template or "")]
+                if label in labels:
+                    holders.append(self.question(cell.question).number)
         if number := max((n for n in holders if n <= limit), default=0):
             return f"{label} in question {number} is still ?"
         return "A blank that this question needs is still ?"

@@ -15,9 +15,12 @@ _METADATA = {
 
 
 def solution_draft(assignment: Assignment, left_blank: Iterable[str | None] = ()) -> Draft:
-    blank = set(left_blank)
-    forms = [(c, c.template if c.question in blank else c.solution) for c in assignment.cells]
-    return [(cell, source) for cell, source in forms if source is not None]
+    blank, draft = set(left_blank), []
+    for cell in assignment.cells:
+        source = cell.template if cell.question in blank else cell.solution
+        if source is not None:
+            draft.append((cell, source))
+    return draft
 
 
 def template_draft(assignment: Assignment) -> Draft:

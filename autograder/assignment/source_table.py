@@ -45,7 +45,9 @@ def read_source_table(path: Path) -> list[Row]:
 def _consistency(lines: list[str], separator: str) -> tuple[int, bool]:
     """How many lines it cuts into the same number of cells. Decimal commas can tie with it."""
     widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
-    return max(widths.values(), default=0), bool(widths) == (separator != ",")
+    # In a tie, a comma wins only if nothing cuts any line.
+    wins_a_tie = not widths if separator == "," else bool(widths)
+    return max(widths.values(), default=0), wins_a_tie
 
 
 def _header_and_body(path: Path, rows: list[NumberedRow]) -> tuple[Row, list[NumberedRow]]:

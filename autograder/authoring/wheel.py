@@ -24,13 +24,13 @@ def wheel_name() -> str:
 @cache
 def wheel() -> bytes:
     installed, package = distribution(DISTRIBUTION), Path(autograder.__path__[0])
-    found = {path.relative_to(package.parent): path for path in sorted(package.rglob("*"))}
-    files = {
-        name.as_posix(): path.read_bytes()
-        for name, path in found.items()
-        if path.is_file() and not any(p[0] == "." or p == "__pycache__" for p in name.parts)
-        if not path.is_relative_to(SCAFFOLD)  # it has a master and a hidden check
-    }
+    files = {}
+    for path in sorted(package.rglob("*")):
+        name = path.relative_to(package.parent)
+        is_clutter = any(part.startswith(".") or part == "__pycache__" for part in name.parts)
+        # The scaffold has a master and a hidden check.
+        if path.is_file() and not is_clutter and not path.is_relative_to(SCAFFOLD):
+            files[name.as_posix()] = path.read_bytes()
     described = {
         "METADATA": _REQUIRES_ITSELF.sub("", installed.read_text("METADATA") or ""),
         "WHEEL": _WHEEL,

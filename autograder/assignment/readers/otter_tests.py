@@ -88,13 +88,15 @@ class QuestionTests:
         self._cases[key] = case, asked.points
 
     def cases(self) -> tuple[Case, ...]:
+        if not self._cases:
+            return ()
         name, read = self._question.name, list(self._cases.values())
-        shares = _share(self._question.points, [points for _, points in read]) if read else []
+        shares = _share(self._question.points, [points for _, points in read])
         cases = [
             replace(case, id=f"{name} - {number}", title=_title(case, number), points=share)
             for number, ((case, _), share) in enumerate(zip(read, shares, strict=True), 1)
         ]
-        if not (self._question.all_or_nothing and cases):
+        if not self._question.all_or_nothing:
             return tuple(cases)
         whole = Case(
             id=f"{name} - all",
