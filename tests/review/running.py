@@ -7,8 +7,6 @@ import sys
 import time
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
-
 
 @contextmanager
 def review(folder):
@@ -23,6 +21,8 @@ def review(folder):
 
 @contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright  # the other tests here run without it
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

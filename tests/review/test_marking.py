@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.reports.generated_class import save, submission, submissions
 from tests.review.running import eventually, read_csv, review
 
+pytestmark = pytest.mark.browser
 KEYS_AND_POINTS = [("1", 2), ("12", 3), ("123", 4), ("3", 1), ("0", 0), ("f", 4)]
 
 

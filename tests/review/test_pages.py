@@ -16,6 +16,7 @@ from tests.reports import generated_code
 from tests.reports.generated_class import check, display, save, submission, submissions
 from tests.review.running import review
 
+pytestmark = pytest.mark.browser
 AXE = Path(axe_playwright_python.__file__).with_name("axe.min.js").read_text(encoding="utf-8")
 RUN = "window.ran=1"
 HOSTILE = (

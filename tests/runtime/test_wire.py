@@ -124,7 +124,6 @@ def test_columns_of_times_arrive_unchanged(numbers, zone, unit):
     pd.testing.assert_frame_equal(across(frame), frame, check_exact=True)
 
 
-@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2.2 cannot read such a column itself")
 def test_a_zone_without_a_name_keeps_the_instant_and_the_hour():
     times = pd.Series(pd.date_range("2026-01-01", periods=3, freq="100D", tz="UTC"))
     times = times.dt.tz_convert(dateutil.tz.gettz("Europe/London"))
@@ -139,6 +138,7 @@ def test_nullable_columns_arrive_unchanged(data, dtype):
     pd.testing.assert_series_equal(across(column), column, check_exact=True)
 
 
+@pytest.mark.pyarrow
 def test_pyarrow_columns_keep_their_meaning():
     arrow = pytest.importorskip("pyarrow")
     noon = pd.Timestamp("2026-03-01 12:00", tz="Asia/Kolkata")

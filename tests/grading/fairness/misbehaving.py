@@ -63,7 +63,12 @@ CASES = [
     Case("recursion", scratch("def f(): f()\nf()"), told="RecursionError"),
     Case("interrupt", scratch("raise KeyboardInterrupt"), told="KeyboardInterrupt"),
     Case("input", scratch("name = input()"), told="Nobody can answer input()"),
-    Case("memory", after(COUNT, "big = np.ones(120_000_000)"), told="more than 800 MB of memory"),
+    Case(
+        "memory",
+        # Memory is measured at intervals, and the rest of the notebook can fit between two.
+        after(COUNT, "big = np.ones(120_000_000)\nimport time; time.sleep(0.5)"),
+        told="more than 800 MB of memory",
+    ),
     Case(
         "memory-freed-after-a-hidden-question",
         together(

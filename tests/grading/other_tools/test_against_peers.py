@@ -8,7 +8,7 @@ import autograder
 from tests.grading.other_tools import courses, peers
 from tests.grading.other_tools.courses import edited, grade, grader_for, scores
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.peers]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from tests.runtime.sandbox.machines import command, python_for_all
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.machines,
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a sandbox"),
 ]
 SUITE = ["tests/grading/fairness/test_submissions.py", "tests/runtime/sandbox"]
@@ -52,6 +53,7 @@ def test_the_suite_passes(machine):
         old_landlock=machine == "ubuntu-24.04",
         SUITE_ISOLATION=isolation,
         SUITE_KERNELS=kernels,
+        FAIL_ON_SKIP="1",
     )
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
 
