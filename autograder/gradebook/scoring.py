@@ -66,7 +66,7 @@ def final_grade(shared: ClassFacts, own: StudentFacts) -> Grade:
     return Grade(
         student=own.enrolled.student,
         status=status if scored else stored.result.status,
-        score=round(earned - penalty, 4) if scored else None,
+        score=shared.late.total(earned, days_late) if scored else None,
         max_score=outline.max_score,
         auto_score=round(auto, 4) if scored else None,
         auto_max=outline.auto_max,

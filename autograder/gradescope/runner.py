@@ -20,7 +20,7 @@ from autograder.gradescope.source import (
 from autograder.grading.loop import NOT_RUN
 from autograder.grading.solution import explain
 from autograder.platforms import gradescope_results
-from autograder.platforms.gradescope_metadata import Earlier, Metadata
+from autograder.platforms.gradescope_metadata import EarlierSubmission, Metadata
 from autograder.platforms.gradescope_results import Results
 from autograder.platforms.intake.files import BadFile, Reader, list_folder
 from autograder.platforms.intake.handin import Part, Sorter
@@ -60,7 +60,8 @@ class Runner:
         self._notices: list[str] = []
         self._metadata = self._read_metadata()
         self._attempt = ""  # the notice that says which attempt this is
-        self._not_kept: Earlier | None = None  # would have stood, had its results been current
+        # The one that would have stood, had its results been current.
+        self._not_kept: EarlierSubmission | None = None
         self._basis = self._digest_of_basis()
 
     def run(self) -> None:
@@ -165,8 +166,8 @@ class Runner:
         self._write(results)
         for hold in result.holds:  # only staff see what is printed
             print(f"Not final: {hold.cause}")
-        for question in result.questions if result.cells else ():
-            if told := explain(question):
+        for question in result.questions:
+            if result.cells and (told := explain(question)):
                 print(f"{question.name}:\n{told}")
 
     def _doubts(self, result: SubmissionResult) -> Iterator[str]:

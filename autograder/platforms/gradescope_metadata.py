@@ -26,7 +26,7 @@ class _User(Struct):
     assignment: _Dates | None = None  # with this student's extension
 
 
-class Earlier(Struct):
+class EarlierSubmission(Struct):
     submission_time: datetime
     score: float | None = None
     autograder_error: bool | None = None
@@ -44,7 +44,7 @@ class Metadata(Struct):
     created_at: datetime
     assignment: _Dates | None = None
     users: list[_User] | None = None
-    previous_submissions: list[Earlier] | None = None
+    previous_submissions: list[EarlierSubmission] | None = None
 
     def days_late(self, policy: LatePolicy, extensions: Sequence[Extension]) -> int:
         """A group is as late as its least late member."""
@@ -79,11 +79,11 @@ class Metadata(Struct):
         return [each.due_date if each else None for each in dates]
 
     @property
-    def latest(self) -> Earlier | None:
+    def latest(self) -> EarlierSubmission | None:
         """The last submission before this one that has a score."""
         return self._earlier[-1] if self._earlier else None
 
-    def can_keep(self, earlier: Earlier, basis: str) -> bool:
+    def can_keep(self, earlier: EarlierSubmission, basis: str) -> bool:
         """Whether its results are what it would earn now. `basis` sums up what decides that."""
         if earlier.notes:
             return earlier.notes.get("basis") == basis
@@ -111,7 +111,7 @@ class Metadata(Struct):
         return _within_a_day(counted, self.created_at)
 
     @property
-    def _earlier(self) -> list[Earlier]:
+    def _earlier(self) -> list[EarlierSubmission]:
         # A rerun of an old submission may also list later ones.
         before = [e for e in self.previous_submissions or () if e.submission_time < self.created_at]
         scored = [e for e in before if e.score is not None and not e.autograder_error]

@@ -56,8 +56,7 @@ def mark_not_final(results: Results, message: str, visibility: Visibility = "vis
 
 def uses_an_attempt(result: SubmissionResult) -> bool:
     """A free attempt must not itself say how the hidden checks went."""
-    shown = (hold for hold in result.holds if not _tells_of_hidden_checks(hold, result))
-    return not any(hold.kind in _USES_NO_ATTEMPT for hold in shown)
+    return _holds_to_show(result).isdisjoint(_USES_NO_ATTEMPT)
 
 
 def graded(
@@ -77,8 +76,8 @@ def graded(
     if not counted and settings.hidden_checks == "visible":
         settings = replace(settings, hidden_checks="after_published")
     found = {question.name: question for question in result.questions}
-    autograded = [(q, found[q.name]) for q in outline.questions if not q.written]
-    tests = [test for pair in autograded for test in _tests(*pair, settings)]
+    autograded = [question for question in outline.questions if not question.written]
+    tests = [test for q in autograded for test in _tests(q, found[q.name], settings)]
     earned = sum(test.get("score", 0) for test in tests)
     earned = rescale(earned, outline.auto_max) if rescale else earned
     lines = [*notices, _summary(outline, result)]
@@ -87,15 +86,14 @@ def graded(
     if share := late.penalty(100, days_late):
         days = f"{days_late} day{'' if days_late == 1 else 's'}"
         lines.append(f"This submission is {days} late, so it loses {share:g}% of its points.")
-    score = round(earned - late.penalty(earned, days_late), 4)
-    results = _results(score, [*lines, *result.adaptations], tests, counted)
-    shown = {hold.kind for hold in result.holds if not _tells_of_hidden_checks(hold, result)}
+    results = _results(late.total(earned, days_late), [*lines, *result.adaptations], tests, counted)
+    shown = _holds_to_show(result)
     for kind in sorted({hold.kind for hold in result.holds}):
         visibility = "visible" if kind in shown else settings.hidden_checks
         mark_not_final(results, _HOLD_ADVICE[kind], visibility)
-    ranked = [pair for pair in autograded if pair[0].name in settings.leaderboard]
+    ranked = [question for question in autograded if question.name in settings.leaderboard]
     if ranked and counted:  # or the holdout's metric could be had without using an attempt
-        results["leaderboard"] = [entry for pair in ranked for entry in _entries(*pair)]
+        results["leaderboard"] = [entry for q in ranked for entry in _entries(q, found[q.name])]
     return results
 
 
@@ -116,6 +114,10 @@ def _review_test(message: str, visibility: Visibility = "visible") -> Results:
         "visibility": visibility,
         "tags": ["needs_review"],
     }
+
+
+def _holds_to_show(result: SubmissionResult) -> set[HoldKind]:
+    return {hold.kind for hold in result.holds if not _tells_of_hidden_checks(hold, result)}
 
 
 def _tells_of_hidden_checks(hold: Hold, result: SubmissionResult) -> bool:
@@ -161,22 +163,27 @@ def _tests(
             "status": "passed" if check.status == "passed" else "failed",
             "output": "\n".join(_feedback(check)),
             "visibility": settings.hidden_checks if check.hidden else "visible",
-            "tags": [question.name, *["needs_review"] * (check.status == "error")],
+            "tags": _tags(question, needs_review=check.status == "error"),
         }
-    doubt = [f"{found.review_reason} {_FOR_STAFF}"] if found.review_reason else []
-    public = [check.status for check in found.checks if not check.hidden]
-    hidden_broke = any(check.hidden and check.status == "error" for check in found.checks)
+    lines = list(found.notes)
+    # A check that broke has asked for the staff itself.
+    if found.review_reason and not any(check.status == "error" for check in found.checks):
+        lines.append(f"{found.review_reason} {_FOR_STAFF}")
     # Whether there are notes at all depends on the hidden checks, unless a public one failed.
-    seen = any(status != "passed" for status in public)
-    if lines := [*found.notes, *([] if hidden_broke or "error" in public else doubt)]:
+    seen = any(check.status != "passed" for check in found.checks if not check.hidden)
+    if lines:
         yield {
             "number": f"{question.number}.{len(found.checks) + 1}",
             "name": f"{heading}: notes",
             "status": "failed",
             "output": "\n".join(lines),
             "visibility": "visible" if seen else settings.hidden_checks,
-            "tags": [question.name, *["needs_review"] * bool(doubt)],
+            "tags": _tags(question, needs_review=bool(found.review_reason)),
         }
+
+
+def _tags(question: Question, *, needs_review: bool) -> list[str]:
+    return [question.name, "needs_review"] if needs_review else [question.name]
 
 
 def _feedback(check: CheckResult) -> Iterator[str]:

@@ -49,6 +49,10 @@ class LatePolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         # Times in one zone subtract by the wall clock: a change to summer time costs nobody a day.
         return max(1, math.ceil((submitted - due) / timedelta(days=1)))
 
+    def total(self, earned: float, days_late: int) -> float:
+        """What is left of `earned` after the penalty."""
+        return round(earned - self.penalty(earned, days_late), 4)
+
     def penalty(self, score: float, days_late: int) -> float:
         """The points to take from `score`."""
         return round(max(score, 0) * min(100, self.percent_per_day * days_late) / 100, 4)
