@@ -10,10 +10,9 @@ from autograder.errors import AutograderError
 from autograder.files import replacing, write_errors, write_file
 from autograder.gradebook.store import Gradebook
 from autograder.platforms import delivery
-from autograder.platforms.bare_sheets import bare_sheet
 from autograder.platforms.feedback_names import names_in_zip
 from autograder.platforms.matching import read_matches
-from autograder.platforms.sheets import FORMATS, Sheet, add_moodle_comments, read_sheet
+from autograder.platforms.sheets import FORMATS, Sheet, add_moodle_comments, bare_sheet, read_sheet
 from autograder.records.grades import Platform
 
 COMMA_SUFFIXES = (".csv", ".txt", "")
@@ -60,7 +59,7 @@ def export(
             sheet = read_sheet(to, Path(roster), outline, column)
         else:
             sheet = bare_sheet(to, [grade.student for grade in grades], outline, column)
-        given = read_matches(Path(matches) if matches else None)
+        given = read_matches(matches)
         plan = delivery.plan(
             grades, [*sheet.rows], to, sheet.maximum, matches=given, scale=scale, cap=cap
         )
@@ -71,15 +70,12 @@ def export(
                 f"An earlier summary stays in the comment of: {', '.join(outdated)}. "
                 "`autograder push` or --comments replaces it."
             )
+        has_names = any(recipient.name.strip() for recipient in sheet.rows)
         if not roster and not column:
             plan.warnings.append(
                 f"Without --roster, {to.title()} will offer to make a new column for these grades."
             )
-        elif (
-            roster
-            and to == "brightspace"
-            and not any(recipient.name.strip() for recipient in sheet.rows)
-        ):
+        elif roster and to == "brightspace" and not has_names:
             plan.warnings.append("Export the roster with first and last names, to match on them.")
 
         zip_path = out.with_name(f"{out.stem}-feedback.zip")

@@ -1,13 +1,12 @@
 """Fetch an assignment's submissions into a folder that `grade` recognises."""
 
-import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import json
 
-from autograder.classroom.progress import Progress, quietly
+from autograder.classroom.summary import ShowProgress, quietly
 from autograder.errors import AutograderError
 from autograder.files import PARTIAL, replacing, write_file
 from autograder.platforms.api.connect import connect
@@ -15,6 +14,7 @@ from autograder.platforms.api.remote import RemoteAssignment, RemoteFile, Remote
 from autograder.platforms.api.transport import Refused, Unavailable
 from autograder.platforms.intake.download import safe_id
 from autograder.platforms.intake.layouts import PULL_INDEX, Pulled
+from autograder.platforms.matching import short_digest
 
 
 @dataclass
@@ -28,7 +28,7 @@ class PullSummary:
     failed: dict[str, str] = field(default_factory=dict)
 
 
-def pull(address: str, out: str | Path, *, progress: Progress = quietly) -> PullSummary:
+def pull(address: str, out: str | Path, *, progress: ShowProgress = quietly) -> PullSummary:
     """Pulling into the same folder again fetches only what is new.
 
     A replaced attempt leaves the index and stays on disk, since the platform may have no copy.
@@ -74,7 +74,7 @@ def _folder_name(submission: RemoteSubmission) -> str:
     """New for each attempt, and the same for the members of a group."""
     student = submission.student
     files = [(file.path, file.size) for file in submission.files]
-    digest = hashlib.sha256(repr((student.attempt, files)).encode()).hexdigest()[:8]
+    digest = short_digest(repr((student.attempt, files)))
     owner = f"group-{student.group}" if student.group else student.student_id
     return f"submission-{safe_id(owner)}-{digest}"
 

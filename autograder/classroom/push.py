@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.classroom import outputs
-from autograder.classroom.progress import Progress, quietly
+from autograder.classroom.summary import ShowProgress, quietly
 from autograder.gradebook.store import Gradebook
 from autograder.platforms.api.connect import connect
-from autograder.platforms.api.remote import Outgoing, RemoteAssignment
+from autograder.platforms.api.remote import RemoteAssignment
 from autograder.platforms.api.transport import pause
 from autograder.platforms.delivery import Delivery, Entry, plan
 from autograder.platforms.matching import read_matches
@@ -37,10 +37,10 @@ def push(
     matches: str | Path | None = None,
     scale: bool | None = None,
     cap: bool = False,
-    progress: Progress = quietly,
+    progress: ShowProgress = quietly,
 ) -> PushSummary:
     """`confirm` sees what would change, and nothing is sent unless it agrees."""
-    given = read_matches(Path(matches) if matches else None)
+    given = read_matches(matches)
     # Two pushes at once would each find a comment missing.
     with (
         Gradebook(Path(folder)) as book,
@@ -49,7 +49,8 @@ def push(
     ):
 
         def compare() -> PushSummary:
-            recipients, warnings = remote.recipients(), remote.warnings()
+            recipients = list(remote.recipients().values())
+            warnings = remote.warnings()
             delivery = plan(
                 book.grades(),
                 recipients,
@@ -71,11 +72,11 @@ def push(
         entries = summary.changes
         if time.monotonic() - asked_at > FRESH_SECONDS:
             entries, summary.failed = _still_agreed(summary.changes, compare().changes)
-        outgoing = [
-            Outgoing(e, outputs.refresh_feedback(book, e.grade.student_id)) for e in entries
-        ]
+        pages = {
+            e.recipient.id: outputs.refresh_feedback(book, e.grade.student_id) for e in entries
+        }
         summary.sent = True
-        summary.failed |= _deliver(remote, outgoing, progress)
+        summary.failed |= _deliver(remote, entries, pages, progress)
     return summary
 
 
@@ -94,23 +95,23 @@ def _still_agreed(agreed: list[Entry], fresh: list[Entry]) -> tuple[list[Entry],
 
 
 def _deliver(
-    remote: RemoteAssignment, outgoing: list[Outgoing], progress: Progress
+    remote: RemoteAssignment, entries: list[Entry], pages: dict[str, Path], progress: ShowProgress
 ) -> dict[str, str]:
     """The platform is the only record of what arrived, so an interrupted push just runs again."""
     failed: dict[str, str] = {}
     for attempt in range(ROUNDS):
         errors = {}
-        for done, (recipient, error) in enumerate(remote.send(outgoing, singly=attempt > 0), 1):
+        for recipient, error in remote.send(entries, pages, singly=attempt > 0):
             errors[recipient.id] = error
-            progress("Trying again" if attempt else "Sending", done, len(outgoing))
+            progress("Trying again" if attempt else "Sending", len(errors), len(entries))
         if any(errors.values()):
             pause(attempt + 1)  # a request that timed out may still be at work
         progress("Reading back", 0, 0)
-        recipients = {recipient.id: recipient for recipient in remote.recipients()}
-        sent, outgoing = outgoing, []
-        for entry, feedback in sent:
+        recipients = remote.recipients()
+        sent, entries = entries, []
+        for entry in sent:
             failed.pop(entry.recipient.label, None)
-            now = entry._replace(recipient=recipients.get(entry.recipient.id, entry.recipient))
+            now = entry.refreshed(recipients)
             if remote.has_arrived(now):
                 continue
             error = errors[entry.recipient.id]
@@ -118,11 +119,10 @@ def _deliver(
                 f"accepted, but it reads back as {now.recipient.current or 'no grade'}"
                 + ("" if now.has_comment else " without our comment")
             )
-            is_same_work = (
-                now.recipient.attempts == entry.recipient.attempts and not now.recipient.locked
-            )
-            if error and is_same_work:  # to repeat what was accepted could only double it
-                outgoing.append(Outgoing(now, feedback))
-        if not outgoing:
+            is_same_work = now.recipient.attempts == entry.recipient.attempts
+            # To repeat what was accepted could only double it.
+            if error and is_same_work and not now.recipient.locked:
+                entries.append(now)
+        if not entries:
             break
     return failed

@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from autograder.assignment.load import load_assignment
 from autograder.classroom import enrolment, outputs
 from autograder.classroom.copies import Copies
-from autograder.classroom.progress import Progress, quietly
-from autograder.classroom.summary import Move, Row, Summary
+from autograder.classroom.summary import Move, Row, ShowProgress, Summary, quietly
 from autograder.errors import AutograderError
 from autograder.files import WriteError, write_errors
 from autograder.gradebook.settling import group_holds
@@ -64,7 +63,7 @@ def grade(
     same_assignment: bool = False,
     drop_missing: bool = False,
     regrade: bool = False,
-    progress: Progress = quietly,
+    progress: ShowProgress = quietly,
 ) -> Summary:
     """Grade a notebook, a folder or a platform's zip into the folder `out`.
 
@@ -160,7 +159,7 @@ def grade(
 
 
 @contextmanager
-def _sole_run(folder: Path, progress: Progress) -> Iterator[Path]:
+def _sole_run(folder: Path, progress: ShowProgress) -> Iterator[Path]:
     """Wait for any other run on this folder. Yields a place to unpack, hidden from kernels."""
     scratch = (folder / outputs.PRIVATE / "unpacked").resolve()
     lock = outputs.lock(folder, "run")

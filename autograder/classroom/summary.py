@@ -1,6 +1,6 @@
-"""What a grading run tells its caller."""
+"""What a long job tells its caller: where it is, and what a grading run came to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,6 +11,12 @@ from autograder.records.grades import Grade
 from autograder.records.results import Status
 
 IDS_SHOWN = 10
+# Takes the stage, and how much of it is done out of how much. A total of 0 means unknown.
+ShowProgress = Callable[[str, int, int], None]
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    pass
 
 
 @dataclass(frozen=True)

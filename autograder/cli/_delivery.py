@@ -1,4 +1,4 @@
-"""What `export` and `push` have in common."""
+"""What `export`, `pull` and `push` have in common."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ import click
 from autograder.cli._terminal import section
 
 if TYPE_CHECKING:
-    from autograder.platforms.delivery import Delivery
+    from autograder.platforms.delivery import Delivery, Entry
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -30,14 +30,20 @@ cap_option = click.option(
 )
 
 
+def describe_change(entry: "Entry") -> str:
+    if entry.has_score:
+        return f"{entry.recipient.label}: feedback only"
+    return f"{entry.recipient.label}: {entry.recipient.current or 'none'} -> {entry.text}"
+
+
+def show_reasons(title: str, reasons: dict[str, str]) -> None:
+    section(title, [f"{who}: {why}" for who, why in reasons.items()])
+
+
 def show_left_out(delivery: "Delivery") -> None:
-    section(
-        "No submission, left as they are",
-        [recipient.label for recipient in delivery.without_submission],
-    )
-    section("Left out", [f"{who}: {why}" for who, why in delivery.withheld.items()])
-    section(
-        "Unmatched (list them as student_id,roster_id in a CSV, and give it as --matches)",
-        [f"{who}: {why}" for who, why in delivery.unmatched.items()],
-    )
+    without_submission = [recipient.label for recipient in delivery.without_submission]
+    section("No submission, left as they are", without_submission)
+    show_reasons("Left out", delivery.withheld)
+    advice = "list them as student_id,roster_id in a CSV, and give it as --matches"
+    show_reasons(f"Unmatched ({advice})", delivery.unmatched)
     section("Warnings", delivery.warnings)

@@ -1,13 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from autograder.cli import _delivery
 from autograder.cli._terminal import say, section
-
-if TYPE_CHECKING:
-    from autograder.records.grades import Platform
 
 
 @click.command("export")
@@ -37,40 +34,14 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Moodle: also fill in Feedback comments. Not where a grade can reopen an attempt.",
 )
-def command(
-    folder: Path,
-    to: "Platform",
-    roster: Path | None,
-    out: Path,
-    column: str | None,
-    matches: Path | None,
-    scale: bool | None,
-    cap: bool,
-    comments: bool,
-) -> None:
+def command(**options: Any) -> None:
     """Write the final grades in DIR as a file that your LMS imports."""
     from autograder.classroom.export import export
 
-    done = export(
-        folder,
-        to,
-        out,
-        roster=roster,
-        column=column,
-        matches=matches,
-        scale=scale,
-        cap=cap,
-        comments=comments,
-    )
+    done = export(**options)
     entries = done.delivery.entries
     replaced = [entry for entry in entries if entry.recipient.current and not entry.has_score]
-    section(
-        "Grades that the upload will replace",
-        [
-            f"{entry.recipient.label}: {entry.recipient.current} -> {entry.text}"
-            for entry in replaced
-        ],
-    )
+    section("Grades that the upload will replace", list(map(_delivery.describe_change, replaced)))
     _delivery.show_left_out(done.delivery)
     say(f'{len(entries)} grade(s) for "{done.column}": {done.file}')
     if done.feedback_zip:

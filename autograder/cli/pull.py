@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from autograder.cli._delivery import show_reasons
 from autograder.cli._terminal import progress_bar, say, section
 
 
@@ -26,7 +27,7 @@ def command(url: str, out: Path) -> None:
     section("Handed in no file", done.without_files)
     for remark, students in done.remarks.items():
         section(remark, students)
-    section("Not downloaded", [f"{who}: {why}" for who, why in done.failed.items()])
+    show_reasons("Not downloaded", done.failed)
     say(f'{done.students} submission(s) to "{done.title}", {done.downloaded} new file(s): {out}')
     if done.failed:
         raise click.ClickException("Some submissions are missing. Pull again to fetch them.")

@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,15 +17,7 @@ from autograder.cli._terminal import progress_bar, say, section
 @_delivery.matches_option
 @_delivery.scale_option
 @_delivery.cap_option
-def command(
-    folder: Path,
-    url: str,
-    yes: bool,
-    dry_run: bool,
-    matches: Path | None,
-    scale: bool | None,
-    cap: bool,
-) -> None:
+def command(folder: Path, url: str, yes: bool, dry_run: bool, **options: Any) -> None:
     """Send the final grades and feedback in DIR to Canvas or Moodle.
 
     URL and the token are as for `pull`. It is safe to repeat: only what is missing is sent.
@@ -32,11 +25,7 @@ def command(
     from autograder.classroom.push import PushSummary, push
 
     def confirm(plan: PushSummary) -> bool:
-        changes = [
-            f"{e.recipient.label}: "
-            + ("feedback only" if e.has_score else f"{e.recipient.current or 'none'} -> {e.text}")
-            for e in plan.changes
-        ]
+        changes = list(map(_delivery.describe_change, plan.changes))
         section(f'Changes to "{plan.title}"', changes)
         _delivery.show_left_out(plan.delivery)
         say(f"{len(changes)} to send, {len(plan.delivery.entries) - len(changes)} there already.")
@@ -44,16 +33,8 @@ def command(
 
     with ExitStack() as stack:
         bar = cache(lambda: stack.enter_context(progress_bar()))  # it would draw over the question
-        done = push(
-            folder,
-            url,
-            confirm=confirm,
-            matches=matches,
-            scale=scale,
-            cap=cap,
-            progress=lambda *state: bar()(*state),
-        )
-    section("Not delivered", [f"{who}: {why}" for who, why in done.failed.items()])
+        done = push(folder, url, confirm=confirm, progress=lambda *state: bar()(*state), **options)
+    _delivery.show_reasons("Not delivered", done.failed)
     if done.sent:
         say(f"{len(done.changes) - len(done.failed)} sent and read back.")
     if done.failed:

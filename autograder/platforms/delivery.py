@@ -1,17 +1,17 @@
 """What may go to a platform, by file or by API, and why the rest may not."""
 
-import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
 from autograder.errors import AutograderError
-from autograder.platforms.matching import Recipient, match
+from autograder.platforms.matching import Recipient, match, short_digest
 from autograder.platforms.tables import number
 from autograder.records.grades import Grade, Platform, format_points
 
+PAGE_NAME = "feedback.html"  # what the platform calls a student's page
 # Our comment, within whatever a person wrote beside it, in plain text or HTML.
 OUR_COMMENT = re.compile(r"(?:<p>)?Autograder: [^<\n]*? \[ref (?P<ref>[0-9a-f]{8})\](?:</p>)?")
 SCORE_IN_OUR_COMMENT = re.compile(r"Autograder: (\S+) of ")
@@ -21,7 +21,14 @@ UNKNOWN_MAXIMUM = (
 )
 
 
+def same_score(one: float | None, other: float | None) -> bool:
+    """Platforms keep two decimals."""
+    return one is not None and other is not None and abs(one - other) < 0.005
+
+
 class Entry(NamedTuple):
+    """A grade on its way to one person on the platform."""
+
     recipient: Recipient
     grade: Grade
     score: float
@@ -43,7 +50,7 @@ class Entry(NamedTuple):
             for check in question.checks
         ]
         said = (self.score, self.maximum, self.grade.student.attempt, marks, checks)
-        return hashlib.sha256(repr(said).encode()).hexdigest()[:8]
+        return short_digest(repr(said))
 
     @property
     def comment(self) -> str:
@@ -56,25 +63,30 @@ class Entry(NamedTuple):
 
     @property
     def has_score(self) -> bool:
-        current = number(self.recipient.current)
-        return current is not None and abs(current - self.score) < 0.005
+        return same_score(number(self.recipient.current), self.score)
 
     @property
     def has_comment(self) -> bool:
         return OUR_COMMENT.findall(self.recipient.comment)[-1:] == [self.ref]
 
     @property
-    def would_undo_a_change(self) -> bool:
-        """Whether someone changed the score that we gave. Our comments are the record of it."""
-        sent = [number(score) for score in SCORE_IN_OUR_COMMENT.findall(self.recipient.comment)]
-        current = number(self.recipient.current)
-        if self.has_score or not sent or sent[-1] is None or current is None:
-            return False
-        return abs(current - sent[-1]) >= 0.005
-
-    @property
     def has_outdated_comment(self) -> bool:
         return bool(OUR_COMMENT.search(self.recipient.comment)) and not self.has_comment
+
+    def why_it_would_undo_a_change(self, platform: Platform) -> str:
+        """Empty unless someone changed the score that we gave. Our comments are its record."""
+        sent = SCORE_IN_OUR_COMMENT.findall(self.recipient.comment)
+        ours, current = number(sent[-1] if sent else ""), number(self.recipient.current)
+        if self.has_score or ours is None or current is None or same_score(ours, current):
+            return ""
+        return (
+            f"someone changed our score to {self.recipient.current} on {platform.title()}. "
+            f"Give the same score in `autograder review`, or clear it on {platform.title()}."
+        )
+
+    def refreshed(self, recipients: Mapping[str, Recipient]) -> "Entry":
+        """With its recipient as a later reading found them, if they are still there."""
+        return self._replace(recipient=recipients.get(self.recipient.id, self.recipient))
 
 
 @dataclass
@@ -84,6 +96,12 @@ class Delivery:
     unmatched: dict[str, str] = field(default_factory=dict)
     without_submission: list[Recipient] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def withhold(self, why: Callable[[Entry], str]) -> None:
+        """Takes out each entry for which `why` gives a reason."""
+        reasons = [(entry, why(entry)) for entry in self.entries]
+        self.withheld |= {entry.recipient.label: reason for entry, reason in reasons if reason}
+        self.entries = [entry for entry, reason in reasons if not reason]
 
 
 def plan(
@@ -144,7 +162,7 @@ def _require_choice_of_scale(ours: float, theirs: float | None, scale: bool | No
     maxima = f"The maximum is {ours:g} here and {theirs:g} on the platform."
     if scale and (ours <= 0 or theirs <= 0):
         raise AutograderError(f"{maxima} Nothing can be scaled to or from 0 points.")
-    if scale is None and abs(theirs - ours) >= 0.005:
+    if scale is None and not same_score(theirs, ours):
         raise AutograderError(
             f"{maxima} Give --scale to convert the scores, or --no-scale to keep their points."
         )

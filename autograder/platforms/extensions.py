@@ -1,7 +1,6 @@
 """The extensions file: students' own due dates, and hand-in times that a download lacks."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.platforms import times
-from autograder.platforms.matching import id_key, name_key
+from autograder.platforms.matching import id_key, index_by, name_key, names_agree
 from autograder.platforms.tables import Table, key, number, read_table
 from autograder.records.grades import Student
 from autograder.records.late import LatePolicy
@@ -240,13 +239,8 @@ def _combined(first: Extension, second: Extension) -> Extension:
 
 class _StudentFinder:
     def __init__(self, students: Sequence[Student]) -> None:
-        self._by_id: dict[str, list[Student]] = defaultdict(list)
-        self._by_name: dict[str, list[Student]] = defaultdict(list)
-        for student in students:
-            for alias in {id_key(student.student_id), id_key(student.email)} - {""}:
-                self._by_id[alias].append(student)
-            if name := name_key(student.name):
-                self._by_name[name].append(student)
+        self._by_id = index_by(students, lambda each: map(id_key, (each.student_id, each.email)))
+        self._by_name = index_by(students, lambda each: [name_key(each.name)])
 
     def find(self, row: Extension) -> list[Student]:
         found = (
@@ -264,13 +258,9 @@ class _StudentFinder:
         if row.team:
             found = self._by_name[name_key(row.team)]
         elif participant:
-            found = [s for s in self._by_id[id_key(participant[1])] if _may_be(s.name, row.name)]
+            found = self._by_id[id_key(participant[1])]
+            if name_key(row.name):
+                found = [student for student in found if names_agree(row.name, student.name)]
         else:
             found = []
         return [student for student in found if student.platform == "moodle"]
-
-
-def _may_be(one: str, other: str) -> bool:
-    """Whether two names can be one person's. Some sites add a username to those in a download."""
-    first, second = (set(name_key(name).split()) for name in (one, other))
-    return first <= second or second <= first

@@ -1,11 +1,10 @@
 """Where a student's page must lie in a feedback zip for the platform to hand it to them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
-from autograder.platforms.delivery import Entry
-from autograder.platforms.matching import MOODLE_USER_PREFIX, Recipient
+from autograder.platforms.delivery import PAGE_NAME, Entry
+from autograder.platforms.matching import MOODLE_USER_PREFIX, Recipient, index_by
 from autograder.platforms.sheets import Sheet
 from autograder.platforms.tables import key
 from autograder.records.grades import Platform
@@ -29,11 +28,9 @@ def names_in_zip(
             continue
         if platform == "canvas" and student.student_id == entry.recipient.id:
             # Canvas reads the first two numbers as the ids, so a name such as team_1 is left out.
-            names[entry.recipient] = (
-                f"feedback_{student.student_id}_{student.attempt}_feedback.html"
-            )
+            names[entry.recipient] = f"feedback_{student.student_id}_{student.attempt}_{PAGE_NAME}"
         elif platform == "brightspace":
-            names[entry.recipient] = f"{student.attempt}/feedback.html"
+            names[entry.recipient] = f"{student.attempt}/{PAGE_NAME}"
     return names
 
 
@@ -54,20 +51,16 @@ def _moodle_team_names(sheet: Sheet, entries: Sequence[Entry]) -> dict[Recipient
 
     Only a download of Moodle's own has both that number and one page for the whole team.
     """
-    members = defaultdict(set)
-    for recipient in sheet.rows:
-        for group in recipient.groups:
-            members[group].add(recipient)
-    graded = defaultdict(set)
-    for entry in entries:
-        graded[entry.grade.student_id].add(entry.recipient)
+    members = index_by(sheet.rows, lambda recipient: recipient.groups)
+    graded = index_by(entries, lambda entry: [entry.grade.student_id])
     names = {}
     for entry in entries:
         team = entry.grade.student
         if team.platform != "moodle" or not team.student_id.isdecimal() or not team.name:
             continue
+        reached = {each.recipient for each in graded[team.student_id]}
         for group in entry.recipient.groups:
-            if key(group) == key(team.name) and members[group] == graded[team.student_id]:
+            if key(group) == key(team.name) and set(members[group]) == reached:
                 names[entry.recipient] = _moodle_name(team.name, team.student_id)
     return names
 
@@ -75,4 +68,4 @@ def _moodle_team_names(sheet: Sheet, entries: Sequence[Entry]) -> dict[Recipient
 def _moodle_name(name: str, number: str) -> str:
     # The importer cuts at underscores, and skips names that begin with ~ or a dot.
     name = re.sub(r"[\W_]+", " ", name).strip() or "Participant"
-    return f"{name}_{number}_assignsubmission_file/feedback.html"
+    return f"{name}_{number}_assignsubmission_file/{PAGE_NAME}"

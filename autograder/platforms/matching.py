@@ -1,17 +1,20 @@
 """Which person on a platform each submission belongs to. Doubt is reported, never settled."""
 
+import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from autograder.platforms.tables import key, read_table
 from autograder.records.grades import Grade, Platform, Student
 
 # Moodle's downloads have participant numbers, and its API user ids. They must never be mixed up.
 MOODLE_USER_PREFIX = "user-"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +54,31 @@ def name_key(name: str) -> str:
     return " ".join(sorted(_words(name)))
 
 
-def read_matches(path: Path | None) -> dict[str, list[str]]:
+def names_agree(listed_name: str, in_download: str) -> bool:
+    """Some sites add a username to a download's names. An anonymous download agrees with anyone."""
+    listed, downloaded = set(_words(listed_name)), set(_words(in_download))
+    return downloaded <= listed or (bool(listed) and listed <= downloaded)
+
+
+def short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def index_by(items: Iterable[T], keys: Callable[[T], Iterable[str]]) -> dict[str, list[T]]:
+    """Each item under each of its keys. An empty or unknown key finds an empty list."""
+    index = defaultdict(list)
+    for item in items:
+        for found_by in set(keys(item)) - {""}:
+            index[found_by].append(item)
+    return index
+
+
+def read_matches(path: str | Path | None) -> dict[str, list[str]]:
     """The instructor's own matches. A group has a row for each member."""
     matches = defaultdict(list)
     if path:
         wanted = {"studentid", "rosterid"}
-        table = read_table(path, wanted.issubset, "`student_id` and `roster_id`")
+        table = read_table(Path(path), wanted.issubset, "`student_id` and `roster_id`")
         for row in table.rows:
             student_id, roster_id = table.cells(row, "student_id", "roster_id")
             matches[id_key(student_id)].append(roster_id)
@@ -69,7 +91,7 @@ def match(
     platform: Platform,
     matches: Mapping[str, Sequence[str]],
 ) -> Matching:
-    finder = _Finder(recipients, platform)
+    finder = _RecipientFinder(recipients, platform)
     matching = Matching()
     claimed: dict[Recipient, list[Grade]] = defaultdict(list)
     for grade in grades:
@@ -98,30 +120,17 @@ def match(
     return matching
 
 
-class _Finder:
+class _RecipientFinder:
     def __init__(self, recipients: Sequence[Recipient], platform: Platform) -> None:
         self._platform = platform
-        self.by_id: dict[str, list[Recipient]] = defaultdict(list)
-        self.by_alias: dict[str, list[Recipient]] = defaultdict(list)
-        self._by_download_id: dict[str, list[Recipient]] = defaultdict(list)
-        self._by_name: dict[str, list[Recipient]] = defaultdict(list)
-        self._by_group: dict[str, list[Recipient]] = defaultdict(list)
+        self.by_id = index_by(recipients, lambda each: [id_key(each.id)])
+        self.by_alias = index_by(recipients, _alias_keys)
+        self._by_download_id = index_by(recipients, lambda each: each.download_ids)
+        self._by_name = index_by(recipients, lambda each: [name_key(each.name)])
+        self._by_group = index_by(recipients, lambda each: map(key, each.groups))
         self._has_moodle_user_ids = any(
-            id.startswith(MOODLE_USER_PREFIX)
-            for recipient in recipients
-            for id in recipient.download_ids
+            id.startswith(MOODLE_USER_PREFIX) for id in self._by_download_id
         )
-        for recipient in recipients:
-            logins = [alias.partition("@")[0] for alias in recipient.aliases]
-            for index, keys in (
-                (self.by_id, {id_key(recipient.id)}),
-                (self.by_alias, {id_key(id) for id in (recipient.id, *recipient.aliases, *logins)}),
-                (self._by_download_id, set(recipient.download_ids)),
-                (self._by_name, {name_key(recipient.name)}),
-                (self._by_group, {key(group) for group in recipient.groups}),
-            ):
-                for found_by in keys - {""}:
-                    index[found_by].append(recipient)
 
     def people(self, student: Student) -> list[list[Recipient]]:
         """For each person behind a submission, the recipients that could be theirs."""
@@ -133,7 +142,7 @@ class _Finder:
             found = self._by_download_id[student.student_id]
             if self._platform == "moodle" and student.student_id.isdecimal():
                 # Teams and participants are numbered apart, so the number alone proves nothing.
-                found = [recipient for recipient in found if _agree(recipient.name, student.name)]
+                found = [each for each in found if names_agree(each.name, student.name)]
             return [found]
         # Another platform's internal numbers mean nothing here.
         public = student.platform in ("folder", "gradescope", "blackboard")
@@ -150,6 +159,11 @@ class _Finder:
         return student.platform == "canvas"
 
 
+def _alias_keys(recipient: Recipient) -> list[str]:
+    logins = [alias.partition("@")[0] for alias in recipient.aliases]
+    return [id_key(id) for id in (recipient.id, *recipient.aliases, *logins)]
+
+
 def _team(name: str, members: list[Recipient]) -> list[list[Recipient]]:
     """A download drops some signs from a team's name, so `members` may be of several teams."""
     names = {
@@ -164,9 +178,3 @@ def _team(name: str, members: list[Recipient]) -> list[list[Recipient]]:
 
 def _words(name: str) -> list[str]:
     return [word for part in re.split(r"[\s,_.]+", name) if (word := key(part))]
-
-
-def _agree(on_roster: str, in_download: str) -> bool:
-    """An anonymous download agrees with anyone. A name in one needs a name on the roster."""
-    listed, downloaded = set(_words(on_roster)), set(_words(in_download))
-    return downloaded <= listed or (bool(listed) and listed <= downloaded)

@@ -9,14 +9,18 @@ from autograder.errors import AutograderError
 from autograder.platforms.delivery import OUR_COMMENT, Entry, with_our_comment
 from autograder.platforms.matching import Recipient
 from autograder.platforms.tables import Table, key, number, read_table, to_csv
-from autograder.records.grades import Platform
+from autograder.records.grades import Platform, Student
 from autograder.records.outline import Outline
 
 ID_COLUMNS = (
     *("SIS User ID", "SIS Login ID", "Integration ID", "Student ID", "ID number"),
     *("OrgDefinedId", "Username", "Email", "Email address"),
 )
-BRIGHTSPACE_ITEM = r"(?i)(.*) Points Grade(?: <.*?(?:MaxPoints: ?([\d.,]+).*)?>)?"
+# An assignment's header: its title and, where that is stated, its maximum.
+CANVAS_COLUMN = r"(.*?) ?\(\d+\)"
+# "up to" marks a calculated total.
+BLACKBOARD_COLUMN = r"(?!.*up to)(.*?) ?(?:\[[^\[\]]*?(?P<maximum>[\d.,]+)[^\[\]]*\])? ?\|\d+"
+BRIGHTSPACE_COLUMN = r"(?i)(.*) Points Grade(?: <.*?(?:MaxPoints: ?(?P<maximum>[\d.,]+).*)?>)?"
 END_OF_LINE = "End-of-Line Indicator"
 MOODLE_TIME = r"-|.*\d{4}.*\d\D{1,3}\d\d.*"  # a year and a time of day, in any language
 
@@ -51,18 +55,60 @@ def read_sheet(platform: Platform, path: Path, outline: Outline, column: str | N
     return reader(read_table(path, is_header, wanted), outline, column)
 
 
+def bare_sheet(
+    platform: Platform, students: Sequence[Student], outline: Outline, column: str | None
+) -> Sheet:
+    """Ids that are not the platform's own are taken to be logins."""
+    if platform == "moodle":
+        raise AutograderError(
+            "Moodle numbers teams and participants alike, so grades could go to the wrong people. "
+            'Choose "Download grading worksheet" on the assignment\'s page, and give that file '
+            "as --roster."
+        )
+    if platform == "blackboard" and not column:
+        raise AutograderError(
+            "Blackboard would put the grades into a new text column worth 0 points. Download the "
+            "assignment's column from the Grade Center and give that file as --roster, or name "
+            "the new column with --column."
+        )
+    rows = {}
+    for student in students:
+        id, own = student.student_id, student.platform == platform
+        login = (student.email or id) if student.platform in ("folder", "gradescope") else ""
+        if platform == "canvas" and own and not student.anonymous:
+            row = ["", id, "", "", ""]
+        elif platform == "canvas" and login:
+            row = ["", "", login, "", ""]
+        elif platform == "blackboard" and (own or login):
+            row = [login or id, ""]
+        elif platform == "brightspace" and login:
+            row = [login, "", "#"]
+        else:
+            continue
+        rows[Recipient(id, download_ids=(id,))] = row
+    if not rows:
+        raise AutograderError(
+            f"These submissions carry no ids that {platform.title()} can import. "
+            "Download its grade file for this assignment and give that as --roster."
+        )
+    # Not the assignment's own title: that column's maximum and excusals are unknown here.
+    title = column or f"{outline.title} out of {outline.max_score:g}"
+    if platform == "canvas":
+        return Sheet(["Student", "ID", "SIS Login ID", "Section", title], rows, 4)
+    if platform == "blackboard":
+        return Sheet(["Username", title], rows, 1, quote_all=True)
+    return Sheet(["Username", f"{title} Points Grade", END_OF_LINE], rows, 1)
+
+
 def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
     id_column = table.column("ID")
     assert id_column is not None
     people = [row for row in table.rows if row[id_column]]
     # The rows without an id are the posting policy and the points possible.
     extra = [row for row in table.rows if not row[id_column]]
-    columns = {
-        index: (match[1], next((n for r in extra if (n := number(r[index])) is not None), None))
-        for index, title in enumerate(table.header)
-        if (match := re.fullmatch(r"(.*?) ?\(\d+\)", title))
-    }
-    column = _pick(table, columns, outline, wanted)
+    column, _ = _pick(table, CANVAS_COLUMN, outline, wanted)
+    numbers = (number(row[column]) for row in extra)
+    maximum = next((points for points in numbers if points is not None), None)
     # Canvas's import passes over headers such as "Final Score". The id is what it matches on.
     title = re.sub(r"(Current|Final) (?=Score|Points|Grade)", r"\1-", table.header[column])
     ids = ["SIS User ID", "SIS Login ID", "Section"]
@@ -79,13 +125,8 @@ def canvas(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             current=row[column],
             locked=locks.get(key(row[column]), ""),
         )
-        rows[recipient] = [
-            name,
-            recipient.id,
-            *("".join(table.cells(row, each)) for each in ids),
-            "",
-        ]
-    return Sheet(["Student", "ID", *ids, title], rows, 5, columns[column][1])
+        rows[recipient] = [name, id, *(_cell(table, row, each) for each in ids), ""]
+    return Sheet(["Student", "ID", *ids, title], rows, 5, maximum)
 
 
 def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
@@ -126,7 +167,7 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
         participant = re.sub(r"\D", "", row[id_column])
         recipient = Recipient(
             id=participant,
-            name="".join(table.cells(row, "Full name")) if english else row[1],
+            name=_cell(table, row, "Full name") if english else row[1],
             download_ids=(participant,),
             aliases=(
                 row[id_column],
@@ -137,7 +178,7 @@ def moodle(table: Table, outline: Outline, wanted: str | None) -> Sheet:
             ),
             current=row[column],
             locked=_moodle_lock(table, row),
-            comment="".join(table.cells(row, "Feedback comments")),
+            comment=_cell(table, row, "Feedback comments"),
         )
         if graded_at is not None and submitted_at is not None and row[graded_at] == "-":
             # A feedback zip makes an empty grade that is dated like the submission, and Moodle
@@ -190,7 +231,7 @@ def _last_time_column(rows: list[list[str]], after: int) -> int | None:
 
 
 def _moodle_lock(table: Table, row: Sequence[str]) -> str:
-    status = "".join(table.cells(row, "Status"))
+    status = _cell(table, row, "Status")
     if table.cells(row, "Grade can be changed") == ["No"]:
         return "locked in Moodle"
     if status.startswith("Reopened"):
@@ -201,53 +242,40 @@ def _moodle_lock(table: Table, row: Sequence[str]) -> str:
 
 
 def blackboard(table: Table, outline: Outline, wanted: str | None) -> Sheet:
-    columns = {
-        index: (match[1], number(match[2] or ""))
-        for index, title in enumerate(table.header)
-        if (match := re.fullmatch(r"(.*?) ?(?:\[[^\[\]]*?([\d.,]+)[^\[\]]*\])? ?\|\d+", title))
-        and "up to" not in title  # a calculated total
-    }
-    column = _pick(table, columns, outline, wanted)
+    column, maximum = _pick(table, BLACKBOARD_COLUMN, outline, wanted)
     if re.search(r"\d (Percentage|Letter|Text|Complete/Incomplete)\]", table.header[column]):
         raise AutograderError(
             f'"{table.header[column]}" does not hold points. '
             'Set its primary display to "Score" and download it again.'
         )
-    identity = ("Last Name", "First Name", "Username", "Student ID")
-    kept = [*sorted(i for name in identity if (i := table.column(name)) is not None), column]
+    kept = [*_columns(table, "Last Name", "First Name", "Username", "Student ID"), column]
     grade_column = len(kept) - 1
     has_feedback = key("".join(table.header[column + 3 : column + 4])) == "feedbacktolearner"
-    kept += range(column + 1, min(column + 5, len(table.header))) if has_feedback else []
+    if has_feedback:  # then come grading notes, their format, the feedback and its format
+        kept += range(column + 1, min(column + 5, len(table.header)))
     rows = {}
     for row in table.rows:
         waiting = key(row[column]) in ("needsgrading", "inprogress")
         locked = "exempt" if key(row[column]) == "exempt" else ""
         if recipient := _recipient(table, row, "" if waiting else row[column], locked):
             rows[recipient] = [row[index] for index in kept]
-            if has_feedback:
-                rows[recipient][grade_column + 4 :] = ["HTML"] * (len(kept) - grade_column - 4)
+            if len(kept) > grade_column + 4:
+                rows[recipient][-1] = "HTML"
     header = [table.header[index] for index in kept]
     comment = grade_column + 3 if has_feedback else None
-    return Sheet(header, rows, grade_column, columns[column][1], comment, quote_all=True)
+    return Sheet(header, rows, grade_column, maximum, comment, quote_all=True)
 
 
 def brightspace(table: Table, outline: Outline, wanted: str | None) -> Sheet:
-    columns = {
-        index: (match[1], number(match[2] or ""))
-        for index, title in enumerate(table.header)
-        if (match := re.fullmatch(BRIGHTSPACE_ITEM, title))
-    }
-    column = _pick(table, columns, outline, wanted)
-    ids = sorted(
-        i for name in ("OrgDefinedId", "Username") if (i := table.column(name)) is not None
-    )
+    column, maximum = _pick(table, BRIGHTSPACE_COLUMN, outline, wanted)
+    ids = _columns(table, "OrgDefinedId", "Username")
     rows = {
         recipient: [*(row[index] for index in ids), "", "#"]
         for row in table.rows
         if (recipient := _recipient(table, row, row[column], ""))
     }
     header = [*(table.header[index] for index in [*ids, column]), END_OF_LINE]
-    return Sheet(header, rows, len(ids), columns[column][1])
+    return Sheet(header, rows, len(ids), maximum)
 
 
 def _recipient(table: Table, row: Sequence[str], current: str, locked: str) -> Recipient | None:
@@ -257,21 +285,32 @@ def _recipient(table: Table, row: Sequence[str], current: str, locked: str) -> R
     return Recipient(ids[0], name, aliases=aliases, current=current, locked=locked) if ids else None
 
 
+def _cell(table: Table, row: Sequence[str], name: str) -> str:
+    return "".join(table.cells(row, name))
+
+
+def _columns(table: Table, *names: str) -> list[int]:
+    return sorted(index for name in names if (index := table.column(name)) is not None)
+
+
 def _pick(
-    table: Table, columns: dict[int, tuple[str, float | None]], outline: Outline, wanted: str | None
-) -> int:
-    """The assignment's column, among `columns` with their titles and maxima.
+    table: Table, pattern: str, outline: Outline, wanted: str | None
+) -> tuple[int, float | None]:
+    """The assignment's column, among those whose header fits `pattern`, and its maximum.
 
     A title that only holds ours will not do: "Lab 2 quiz" is another assignment than "Lab 2".
     """
-    if wanted in table.header and (index := table.header.index(wanted)) in columns:
-        return index
+    matches = (re.fullmatch(pattern, header) for header in table.header)
+    columns = {index: match for index, match in enumerate(matches) if match}
     names = [_words(wanted)] if wanted else [_words(outline.title), _words(outline.name)]
-    fitting = [index for index, (title, _) in columns.items() if _words(title) in names]
-    if wanted and not fitting:
+    fitting = [index for index, match in columns.items() if _words(match[1]) in names]
+    if wanted in table.header and table.header.index(wanted) in columns:
+        fitting = [table.header.index(wanted)]
+    elif wanted and not fitting:
         fitting = [index for index in columns if _words(table.header[index]) in names]
     if len(fitting) == 1:
-        return fitting[0]
+        stated = columns[fitting[0]].groupdict().get("maximum")
+        return fitting[0], number(stated or "")
     if not columns:
         raise AutograderError(
             f"{table.source} has no column for an assignment. "

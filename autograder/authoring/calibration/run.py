@@ -15,7 +15,7 @@ from autograder.authoring.calibration.trials import (
     choose_trials,
     run_trials,
 )
-from autograder.classroom.progress import Progress, quietly
+from autograder.classroom.summary import ShowProgress, quietly
 from autograder.errors import AutograderError
 
 MOST_SEEDS = 10_000
@@ -43,7 +43,7 @@ def calibrate(
     answer_seeds: int | None = None,
     margin: float = 4,
     jobs: int | None = None,
-    progress: Progress = quietly,
+    progress: ShowProgress = quietly,
 ) -> Calibration:
     """`seeds` is for the solution and `answer_seeds` for each other answer."""
     if not all(count is None or 2 <= count <= MOST_SEEDS for count in (seeds, answer_seeds)):

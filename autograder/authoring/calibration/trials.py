@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.notebooks import Draft, solution_draft
 from autograder.authoring.answers import Answer
-from autograder.classroom.progress import Progress
+from autograder.classroom.summary import ShowProgress
 from autograder.errors import AssignmentError
 from autograder.grading.grader import Grader
 from autograder.grading.jobs import Job
@@ -41,7 +41,9 @@ def choose_trials(
     return sorted(trials, key=lambda trial: not trial.correct)
 
 
-def run_trials(grader: Grader, planned: Sequence[tuple[Trial, range]], progress: Progress) -> None:
+def run_trials(
+    grader: Grader, planned: Sequence[tuple[Trial, range]], progress: ShowProgress
+) -> None:
     """A wrong answer runs only as far as the questions that it is declared to lose."""
     jobs, owners = [], {}
     for trial, seeds in planned:

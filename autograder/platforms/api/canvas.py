@@ -1,9 +1,10 @@
 """An assignment on Canvas."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import IO
 
 from msgspec import UNSET
@@ -11,18 +12,18 @@ from msgspec import UNSET
 from autograder.platforms.api import canvas_rules as rules
 from autograder.platforms.api.canvas_client import (
     AssignmentSettings,
+    BulkJob,
     CanvasClient,
     CanvasSubmission,
     CourseLatePolicy,
     EffectiveDueDate,
     Identified,
-    Job,
     NotFound,
     User,
 )
-from autograder.platforms.api.remote import Outgoing, RemoteFile, RemoteSubmission
-from autograder.platforms.api.transport import Refused, Unanswered, Unavailable, pause
-from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry
+from autograder.platforms.api.remote import RemoteFile, RemoteSubmission
+from autograder.platforms.api.transport import Refused, Session, Unanswered, Unavailable, pause
+from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry, same_score
 from autograder.platforms.matching import Recipient
 from autograder.records.grades import Platform, Student, format_points
 from autograder.records.late import LatePolicy
@@ -35,8 +36,8 @@ TYPES_WITH_A_SCHEME = ("letter_grade", "gpa_scale")
 class CanvasAssignment:
     platform: Platform = "canvas"
 
-    def __init__(self, site: str, token: str, course_id: int, assignment_id: int) -> None:
-        self._client = CanvasClient(site, token)
+    def __init__(self, session: Session, course_id: int, assignment_id: int) -> None:
+        self._client = CanvasClient(session)
         self._id, self._course = assignment_id, f"courses/{course_id}"
         self._path = f"{self._course}/assignments/{assignment_id}"
         query = {"override_assignment_dates": "false"}
@@ -47,9 +48,6 @@ class CanvasAssignment:
         self._latest: dict[str, CanvasSubmission] = {}
         self._when_planned: dict[str, CanvasSubmission] = {}
         self._groups: dict[str, list[str]] = {}  # everyone whom a score for this user reaches
-
-    def close(self) -> None:
-        self._client.close()
 
     def submissions(self) -> list[RemoteSubmission]:
         self._read("user", "group")
@@ -72,17 +70,15 @@ class CanvasAssignment:
         return found
 
     def download(self, file: RemoteFile, target: IO[bytes]) -> None:
-        if not file.url:
-            raise Refused("Canvas has locked it")
         self._client.download(file.url, target)
 
     def warnings(self) -> list[str]:
         rules.refuse_unfit_assignment(self._settings)
         return []
 
-    def recipients(self) -> list[Recipient]:
+    def recipients(self) -> dict[str, Recipient]:
         self._read("user", "submission_comments")
-        return [self._recipient(each) for each in self._latest.values()]
+        return {user_id: self._recipient(each) for user_id, each in self._latest.items()}
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
         self._when_planned = self._latest
@@ -95,15 +91,12 @@ class CanvasAssignment:
 
         canvas_deducts = self._deducts_for_lateness()
         both_deduct = canvas_deducts and late.percent_per_day > 0
-        reasons = {
-            entry.recipient: rules.why_withheld(
-                entry, self._latest[entry.recipient.id], both_deduct
-            )
-            for entry in delivery.entries
-        }
-        rules.withhold(delivery, reasons)
+        delivery.withhold(
+            lambda entry: rules.why_withheld(entry, self._latest[entry.recipient.id], both_deduct)
+        )
         if shares_scores:
-            rules.withhold(delivery, self._group_conflicts(delivery.entries))
+            scores = {entry.recipient.id: entry.score for entry in delivery.entries}
+            delivery.withhold(lambda entry: self._group_conflict(entry, scores))
 
         late_count = sum(self._latest[entry.recipient.id].late for entry in delivery.entries)
         if canvas_deducts and late_count:
@@ -115,26 +108,18 @@ class CanvasAssignment:
         return entry.has_score and entry.has_comment
 
     def send(
-        self, outgoing: Sequence[Outgoing], *, singly: bool
+        self, entries: Sequence[Entry], pages: Mapping[str, Path], *, singly: bool
     ) -> Iterator[tuple[Recipient, str]]:
-        recipients = (
-            self._recipients_by_id()
-        )  # the question whether to send may have waited for long
+        recipients = self.recipients()  # the question whether to send may have waited for long
         # The bulk job carries only scores. It runs later, so a lost reply could double a comment.
         # It also takes a score such as 4 for the name of a grade, where the scheme has one.
         if not singly and self._settings.grading_type not in TYPES_WITH_A_SCHEME:
-            unscored = [
-                item.entry
-                for item in outgoing
-                if not item.entry.has_score and not self._changed_meanwhile(item.entry)
-            ]
-            recipients = self._score_in_bulk(unscored) if unscored else recipients
-        for item in outgoing:
-            entry = item.entry._replace(
-                recipient=recipients.get(item.entry.recipient.id, item.entry.recipient)
-            )
+            unscored = [e for e in entries if not e.has_score and not self._changed_meanwhile(e)]
+            if unscored:
+                recipients = self._score_in_bulk(unscored)
+        for entry in entries:
             try:
-                self._complete(Outgoing(entry, item.feedback))
+                self._complete(entry.refreshed(recipients), pages[entry.recipient.id])
                 yield entry.recipient, ""
             except (Refused, Unanswered) as error:
                 yield entry.recipient, str(error)
@@ -170,16 +155,12 @@ class CanvasAssignment:
         by_user = dates.get(self._id, {})
         return {user for user, date in by_user.items() if date.in_closed_grading_period}
 
-    def _group_conflicts(self, entries: Sequence[Entry]) -> dict[Recipient, str]:
-        scores = {entry.recipient.id: entry.score for entry in entries}
-        conflicts = {}
-        for entry in entries:
-            if entry.has_score:
-                continue  # a comment goes to its student alone
-            members = [self._latest[user_id] for user_id in self._group(entry.recipient.id)]
-            reached = [self._recipient(member) for member in members if not member.excused]
-            conflicts[entry.recipient] = rules.why_group_is_withheld(reached, scores)
-        return conflicts
+    def _group_conflict(self, entry: Entry, scores: Mapping[str, float]) -> str:
+        if entry.has_score:
+            return ""  # a comment goes to its student alone
+        members = [self._latest[user_id] for user_id in self._group(entry.recipient.id)]
+        reached = [self._recipient(member) for member in members if not member.excused]
+        return rules.why_group_is_withheld(reached, scores)
 
     def _group(self, user_id: str) -> list[str]:
         """As it is today: a submission names the group that handed it in, which may differ."""
@@ -203,7 +184,7 @@ class CanvasAssignment:
             if now is None or _standing(now) != _standing(before):
                 return True
             rescored = now.entered_score not in (None, before.entered_score)
-            if rescored and abs((now.entered_score or 0) - entry.score) >= 0.005:
+            if rescored and not same_score(now.entered_score, entry.score):
                 return True
         return False
 
@@ -214,8 +195,8 @@ class CanvasAssignment:
             f"grade_data[{entry.recipient.id}][posted_grade]": entry.text for entry in entries
         }
         try:
-            job = self._client.write("POST", f"{self._path}/submissions/update_grades", Job, scores)
-            self._wait_for(job)
+            path = f"{self._path}/submissions/update_grades"
+            self._wait_for(self._client.write("POST", path, BulkJob, scores))
         except Refused:
             pass  # each student is tried alone next, which shows whom it concerns
         except Unanswered:
@@ -223,25 +204,21 @@ class CanvasAssignment:
         for look in range(looks):
             if look:
                 pause(look)
-            recipients = self._recipients_by_id()
-            if all(
-                e._replace(recipient=recipients.get(e.recipient.id, e.recipient)).has_score
-                for e in entries
-            ):
+            recipients = self.recipients()
+            if all(entry.refreshed(recipients).has_score for entry in entries):
                 break
         return recipients
 
-    def _wait_for(self, job: Job) -> None:
+    def _wait_for(self, job: BulkJob) -> None:
         deadline, step = time.monotonic() + JOB_SECONDS, -2
         while job.workflow_state in ("queued", "running"):
             if time.monotonic() > deadline:
                 raise Unavailable("Canvas is still saving the scores. Push again later.")
             step = min(step + 1, 2)
             pause(step)
-            job = self._client.get(f"progress/{job.id}", Job)
+            job = self._client.get(f"progress/{job.id}", BulkJob)
 
-    def _complete(self, item: Outgoing) -> None:
-        entry = item.entry
+    def _complete(self, entry: Entry, page: Path) -> None:
         if self._changed_meanwhile(entry):
             raise Refused(rules.CHANGED_MEANWHILE)
         path = f"{self._path}/submissions/{entry.recipient.id}"
@@ -250,8 +227,7 @@ class CanvasAssignment:
             score = {"submission[posted_grade]": entry.text, "prefer_points_over_scheme": "true"}
             self._client.write("PUT", path, Identified, score)
         if not entry.has_comment:
-            page = item.feedback.read_bytes()
-            file_id = self._client.upload_page(f"{path}/comments/files", "feedback.html", page)
+            file_id = self._client.upload_page(f"{path}/comments/files", page.read_bytes())
             comment = {
                 "comment[text_comment]": entry.comment,
                 "comment[file_ids][]": file_id,
@@ -264,9 +240,6 @@ class CanvasAssignment:
         path = f"{self._path}/submissions"
         found = self._client.get_all(path, list[CanvasSubmission], {"include[]": include})
         self._latest = {str(each.user_id): each for each in found}
-
-    def _recipients_by_id(self) -> dict[str, Recipient]:
-        return {recipient.id: recipient for recipient in self.recipients()}
 
     def _recipient(self, submission: CanvasSubmission) -> Recipient:
         user, user_id = submission.user or User(), str(submission.user_id)

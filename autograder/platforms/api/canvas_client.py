@@ -10,7 +10,8 @@ import requests
 from msgspec import UNSET, Struct, UnsetType
 
 from autograder.errors import AutograderError
-from autograder.platforms.api.transport import Refused, Session, same_site
+from autograder.platforms.api.transport import Refused, Session
+from autograder.platforms.delivery import PAGE_NAME
 
 T = TypeVar("T")
 
@@ -96,7 +97,7 @@ class CanvasSubmission(Struct):
         return self.seconds_late if self.late else 0
 
 
-class Job(Struct):
+class BulkJob(Struct):
     id: int
     workflow_state: str
 
@@ -109,11 +110,8 @@ class UploadSlot(Struct):
 class CanvasClient:
     """Paths are relative to /api/v1. The token goes to no other site than Canvas's own."""
 
-    def __init__(self, site: str, token: str) -> None:
-        self._site, self._token, self._session = site, token, Session()
-
-    def close(self) -> None:
-        self._session.close()
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def get(self, path: str, kind: type[T], query: Mapping[str, Any] | None = None) -> T:
         return self._decode(self._request("GET", self._url(path), params=query), kind)
@@ -130,20 +128,20 @@ class CanvasClient:
         return self._decode(self._request(method, self._url(path), data=fields), kind)
 
     def download(self, url: str, target: IO[bytes]) -> None:
-        status = self._session.download("GET", url, target, headers=self._login(url))
-        if status != 200:
-            raise Refused(f"status {status}")
+        if not url:
+            raise Refused("Canvas has locked it")
+        self._session.download("GET", url, target, headers=self._login(url))
 
-    def upload_page(self, path: str, name: str, content: bytes) -> int | None:
+    def upload_page(self, path: str, content: bytes) -> int | None:
         """Returns the file's id."""
-        described = {"name": name, "size": len(content), "content_type": "text/html"}
+        described = {"name": PAGE_NAME, "size": len(content), "content_type": "text/html"}
         asked = self._request("POST", self._url(path), data=described, repeatable=True)
         slot = self._decode(asked, UploadSlot)
         stored = self._session.request(
             "POST",
             slot.upload_url,
             data=slot.upload_params,
-            files={"file": (name, content, "text/html")},
+            files={"file": (PAGE_NAME, content, "text/html")},
             allow_redirects=False,
         )
         if not stored.ok:
@@ -153,10 +151,11 @@ class CanvasClient:
         return self._decode(stored, Identified).id
 
     def _url(self, path: str) -> str:
-        return f"{self._site}/api/v1/{path}"
+        return f"{self._session.site}/api/v1/{path}"
 
     def _login(self, url: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._token}"} if same_site(url, self._site) else {}
+        login = {"Authorization": f"Bearer {self._session.token}"}
+        return login if self._session.may_see_token(url) else {}
 
     def _request(self, method: str, url: str, **options: Any) -> requests.Response:
         response = self._session.request(method, url, headers=self._login(url), **options)
@@ -167,7 +166,7 @@ class CanvasClient:
         if response.status_code == 404:
             raise NotFound("Canvas has no such course, assignment or student.")
         if not response.ok:
-            said = " ".join(response.text.replace(self._token, "***").split())[:300]
+            said = " ".join(self._session.without_token(response.text).split())[:300]
             raise Refused(f"Canvas refused (status {response.status_code}): {said}")
         return response
 
@@ -176,4 +175,6 @@ class CanvasClient:
             # Not strict, since some of its numbers come as strings.
             return msgspec.json.decode(response.content, type=kind, strict=False)
         except msgspec.DecodeError as error:
-            raise Refused(f"{self._site} does not answer as Canvas does ({error}).") from None
+            raise Refused(
+                f"{self._session.site} does not answer as Canvas does ({error})."
+            ) from None

@@ -45,17 +45,7 @@ def why_withheld(entry: Entry, submission: CanvasSubmission, both_deduct: bool) 
             f"penalised here for {grade.days_late} day(s), but a teacher on Canvas counts "
             f"{days_late}. Pull and grade again, or give them an extension."
         )
-    if entry.would_undo_a_change:
-        return (
-            f"someone changed our score to {entry.recipient.current} on Canvas. "
-            "Give the same score in `autograder review`, or clear it on Canvas."
-        )
-    return ""
-
-
-def withhold(delivery: Delivery, reasons: Mapping[Recipient, str]) -> None:
-    delivery.withheld |= {recipient.label: why for recipient, why in reasons.items() if why}
-    delivery.entries = [entry for entry in delivery.entries if not reasons.get(entry.recipient)]
+    return entry.why_it_would_undo_a_change("canvas")
 
 
 def add_partners(delivery: Delivery) -> None:

@@ -3,51 +3,48 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from autograder.errors import AutograderError
+from autograder.platforms.api.canvas import CanvasAssignment
+from autograder.platforms.api.moodle import MoodleAssignment
 from autograder.platforms.api.remote import RemoteAssignment
+from autograder.platforms.api.transport import Session
 
 KEYRING_SERVICE = "ml-autograder"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+HOW_TO_ADDRESS = (
+    "Give the address of the assignment's page, like\n"
+    "  https://canvas.example.edu/courses/12/assignments/345\n"
+    "  https://moodle.example.edu/mod/assign/view.php?id=678"
+)
 
 
 @contextmanager
 def connect(address: str, receipts: Path | None = None) -> Iterator[RemoteAssignment]:
     """In the file `receipts`, a client notes what it sent and cannot read back."""
-    with closing(_client(address, receipts)) as remote:
-        yield remote
-
-
-def _client(address: str, receipts: Path | None) -> RemoteAssignment:
     try:
         url = urlsplit(address)
     except ValueError:
         url = urlsplit("")
     if url.scheme == "http" and url.hostname not in LOOPBACK:
         raise AutograderError("Use an https:// address: http would expose your token.")
-    if url.scheme in ("https", "http") and url.hostname and "@" not in url.netloc:
-        site = f"{url.scheme}://{url.netloc.lower()}"
-        if match := re.match(r"(.*)/courses/(\d+)/assignments/(\d+)", url.path):
-            from autograder.platforms.api.canvas import CanvasAssignment
-
-            token = _token("CANVAS_TOKEN", url.hostname)
-            base = site + match[1].removesuffix("/api/v1")
-            return CanvasAssignment(base, token, int(match[2]), int(match[3]))
-        module = parse_qs(url.query).get("id", [""])[0]
-        if url.path.endswith("/mod/assign/view.php") and module.isdecimal():
-            from autograder.platforms.api.moodle import MoodleAssignment
-
-            base = site + url.path.removesuffix("/mod/assign/view.php")
-            token = _token("MOODLE_TOKEN", url.hostname)
-            return MoodleAssignment(base, token, int(module), receipts)
-    raise AutograderError(
-        "Give the address of the assignment's page, like\n"
-        "  https://canvas.example.edu/courses/12/assignments/345\n"
-        "  https://moodle.example.edu/mod/assign/view.php?id=678"
-    )
+    if url.scheme not in ("https", "http") or not url.hostname or "@" in url.netloc:
+        raise AutograderError(HOW_TO_ADDRESS)
+    origin = f"{url.scheme}://{url.netloc.lower()}"
+    module = parse_qs(url.query).get("id", [""])[0]
+    if match := re.match(r"(.*)/courses/(\d+)/assignments/(\d+)", url.path):
+        site = origin + match[1].removesuffix("/api/v1")
+        with Session(site, _token("CANVAS_TOKEN", url.hostname)) as session:
+            yield CanvasAssignment(session, int(match[2]), int(match[3]))
+    elif url.path.endswith("/mod/assign/view.php") and module.isdecimal():
+        site = origin + url.path.removesuffix("/mod/assign/view.php")
+        with Session(site, _token("MOODLE_TOKEN", url.hostname)) as session:
+            yield MoodleAssignment(session, int(module), receipts)
+    else:
+        raise AutograderError(HOW_TO_ADDRESS)
 
 
 def _token(variable: str, host: str) -> str:

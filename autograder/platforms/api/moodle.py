@@ -1,13 +1,12 @@
 """An assignment on Moodle, through its web services."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from autograder.errors import AutograderError
 from autograder.platforms.api.moodle_feedback import (
-    PAGE_NAME,
     MoodleFeedback,
     UnreleasedFeedback,
     read_feedback,
@@ -15,8 +14,8 @@ from autograder.platforms.api.moodle_feedback import (
 )
 from autograder.platforms.api.moodle_participants import Participant, Participants
 from autograder.platforms.api.moodle_service import MoodleService
-from autograder.platforms.api.remote import Outgoing, RemoteFile, RemoteSubmission
-from autograder.platforms.api.transport import Refused, Unanswered
+from autograder.platforms.api.remote import RemoteFile, RemoteSubmission
+from autograder.platforms.api.transport import Refused, Session, Unanswered
 from autograder.platforms.delivery import OUR_COMMENT, Delivery, Entry, with_our_comment
 from autograder.platforms.matching import Recipient
 from autograder.records.grades import Platform, format_points
@@ -30,13 +29,14 @@ FEEDBACK_TYPES = {"comments": "Feedback comments", "file": "Feedback files"}
 class MoodleAssignment:
     platform: Platform = "moodle"
 
-    def __init__(self, site: str, token: str, module_id: int, receipts: Path | None) -> None:
-        self._service = MoodleService(site, token)
+    def __init__(self, session: Session, module_id: int, receipts: Path | None) -> None:
+        self._service = MoodleService(session)
         courses = self._service.call("mod_assign_get_assignments")["courses"]
         found = [a for course in courses for a in course["assignments"] if a["cmid"] == module_id]
         if not found:
-            raise AutograderError(f"None of your courses on {site} has that assignment.")
+            raise AutograderError(f"None of your courses on {session.site} has that assignment.")
         self._settings = found[0]
+        self._id: int = self._settings["id"]
         self.title: str = self._settings["name"]
         self.maximum: float | None = self._settings["grade"]
         self._feedback_types = FEEDBACK_TYPES.keys() & {
@@ -46,14 +46,11 @@ class MoodleAssignment:
             == ("assignfeedback", "enabled", "1")
         }
         self._participants = Participants(self._service, self._settings)
-        self._unreleased = UnreleasedFeedback(site, receipts)
+        self._unreleased = UnreleasedFeedback(session.site, receipts)
         # As `recipients` last found them, by user id.
         self._people: dict[str, Participant] = {}
         self._grades: dict[str, dict[str, Any]] = {}
         self._feedback: dict[str, MoodleFeedback] = {}
-
-    def close(self) -> None:
-        self._service.close()
 
     def submissions(self) -> list[RemoteSubmission]:
         return self._participants.submissions()
@@ -83,27 +80,25 @@ class MoodleAssignment:
             if kind not in self._feedback_types
         ]
 
-    def recipients(self) -> list[Recipient]:
+    def recipients(self) -> dict[str, Recipient]:
         self._people = {str(each.user["id"]): each for each in self._participants.read()}
         self._grades = self._latest_grades(since=0)
         numbers = self._participant_numbers()
-        recipients = []
+        recipients = {}
         for id, person in self._people.items():
             user, handed_in = person.user, person.handed_in
             grade, feedback = self._grade_and_feedback(person)
             self._feedback[id] = feedback
             number = numbers.get(user["id"], user.get("recordid", ""))
-            recipients.append(
-                Recipient(
-                    id=id,
-                    name=user.get("fullname", ""),
-                    download_ids=(person.pulled_id, str(number)),
-                    aliases=tuple(user.get(k) or "" for k in ("username", "email", "idnumber")),
-                    groups=(user.get("groupname") or "",),
-                    current=format_points(score_of(grade)),
-                    attempts=(str(handed_in["timemodified"]),) if handed_in else (),
-                    comment=feedback.comment,
-                )
+            recipients[id] = Recipient(
+                id=id,
+                name=user.get("fullname", ""),
+                download_ids=(person.pulled_id, str(number)),
+                aliases=tuple(user.get(k) or "" for k in ("username", "email", "idnumber")),
+                groups=(user.get("groupname") or "",),
+                current=format_points(score_of(grade)),
+                attempts=(str(handed_in["timemodified"]),) if handed_in else (),
+                comment=feedback.comment,
             )
         return recipients
 
@@ -114,38 +109,30 @@ class MoodleAssignment:
                 'penalised twice. Set its "Grade penalties" to "No", or take percent_per_day out '
                 "of [late] and grade again."
             )
-        entries, delivery.entries = delivery.entries, []
-        for entry in entries:
-            why = ""
-            if not self.has_arrived(entry):
-                why = self._obstacle(entry) or self._gradebook_lock(entry.recipient)
-            if why:
-                delivery.withheld[entry.recipient.label] = why
-            else:
-                delivery.entries.append(entry)
+        delivery.withhold(self._why_withheld)
 
     def has_arrived(self, entry: Entry) -> bool:
         return entry.has_score and (entry.has_comment or "comments" not in self._feedback_types)
 
     def send(
-        self, outgoing: Sequence[Outgoing], *, singly: bool
+        self, entries: Sequence[Entry], pages: Mapping[str, Path], *, singly: bool
     ) -> Iterator[tuple[Recipient, str]]:
         size = 1 if singly else BATCH
-        for start in range(0, len(outgoing), size):
-            batch, problem = outgoing[start : start + size], ""
+        for start in range(0, len(entries), size):
+            batch, problem = entries[start : start + size], ""
             try:
                 self._service.call(
                     "mod_assign_save_grades",
                     repeatable=False,
-                    assignmentid=self._settings["id"],
+                    assignmentid=self._id,
                     applytoall=0,
-                    grades=[self._grade_fields(item) for item in batch],
+                    grades=[self._grade_fields(entry, pages) for entry in batch],
                 )
             except (Refused, Unanswered) as error:
                 problem = str(error)
             if self._settings["markingworkflow"]:
-                self._keep_receipts([item.entry for item in batch], accepted=not problem)
-            yield from ((item.entry.recipient, problem) for item in batch)
+                self._keep_receipts(batch, accepted=not problem)
+            yield from ((entry.recipient, problem) for entry in batch)
 
     def _grading_method(self) -> str:
         """Such as "rubric". Empty for simple direct grading."""
@@ -168,17 +155,13 @@ class MoodleAssignment:
 
     def _latest_grades(self, since: int) -> dict[str, dict[str, Any]]:
         """Moodle lists a grade only if it is for the student's newest attempt."""
-        grades = self._service.records(
-            "mod_assign_get_grades", "grades", assignmentids=[self._settings["id"]], since=since
-        )
+        grades = self._service.records("mod_assign_get_grades", "grades", self._id, since=since)
         return {str(grade["userid"]): grade for grade in grades}
 
     def _participant_numbers(self) -> dict[int, int]:
         """By user id. Only work from a downloaded zip needs them."""
         try:
-            mappings = self._service.records(
-                "mod_assign_get_user_mappings", "mappings", assignmentids=[self._settings["id"]]
-            )
+            mappings = self._service.records("mod_assign_get_user_mappings", "mappings", self._id)
         except Refused:  # a non-editing teacher may not see them
             return {}
         return {mapping["userid"]: mapping["id"] for mapping in mappings}
@@ -202,6 +185,11 @@ class MoodleAssignment:
             return None, MoodleFeedback(may_hide_more=True)
         return grade, self._unreleased.infer(grade, person.flags)
 
+    def _why_withheld(self, entry: Entry) -> str:
+        if self.has_arrived(entry):
+            return ""
+        return self._obstacle(entry) or self._gradebook_lock(entry.recipient)
+
     def _obstacle(self, entry: Entry) -> str:
         """Why saving this grade would destroy something or land on the wrong attempt."""
         if entry.recipient.id not in self._people:
@@ -221,11 +209,8 @@ class MoodleAssignment:
                 "may have a marker's feedback, which Moodle hides until release and a push would "
                 "erase. Use `autograder export`, or push after release"
             )
-        if entry.would_undo_a_change:
-            return (
-                f"someone changed our score to {entry.recipient.current} on Moodle. "
-                "Give the same score in `autograder review`, or clear it on Moodle"
-            )
+        if why := entry.why_it_would_undo_a_change("moodle"):
+            return why
         if feedback.has_other_files:
             return "has feedback files that a push would delete. Use `autograder export`"
         return ""
@@ -246,8 +231,7 @@ class MoodleAssignment:
                     return "locked in Moodle's gradebook"
         return ""
 
-    def _grade_fields(self, item: Outgoing) -> dict[str, object]:
-        entry = item.entry
+    def _grade_fields(self, entry: Entry, pages: Mapping[str, Path]) -> dict[str, object]:
         if why := self._obstacle(entry):  # it can arise between two tries
             raise Refused(why)
         person = self._people[entry.recipient.id]
@@ -256,8 +240,8 @@ class MoodleAssignment:
             text = with_our_comment(entry.recipient.comment, entry)
             plugins["assignfeedbackcomments_editor"] = {"text": text, "format": HTML_FORMAT}
         if "file" in self._feedback_types:
-            page = item.feedback.read_bytes()
-            plugins["files_filemanager"] = self._service.upload(PAGE_NAME, page)
+            page = pages[entry.recipient.id].read_bytes()
+            plugins["files_filemanager"] = self._service.upload(page)
         return {
             "userid": entry.recipient.id,
             "grade": entry.text,

@@ -1,5 +1,6 @@
 """What a student's grade and feedback on Moodle are, which saving a grade replaces whole."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,8 @@ import msgspec
 
 from autograder.files import write_file
 from autograder.platforms.api.moodle_service import files_in
+from autograder.platforms.delivery import PAGE_NAME
 
-PAGE_NAME = "feedback.html"
 NEVER_NOTIFIED = 2  # a value of the `mailed` flag
 
 
@@ -48,12 +49,9 @@ class UnreleasedFeedback:
         self._site, self._path = site, receipts
         self._receipts: dict[str, _Receipt] = {}
         if receipts and receipts.is_file():
-            try:
-                self._receipts = msgspec.json.decode(
-                    receipts.read_bytes(), type=dict[str, _Receipt]
-                )
-            except msgspec.DecodeError:
-                self._receipts = {}  # without its receipt, a grade is left alone
+            with suppress(msgspec.DecodeError):  # without its receipt, a grade is left alone
+                saved = receipts.read_bytes()
+                self._receipts = msgspec.json.decode(saved, type=dict[str, _Receipt])
 
     def infer(self, grade: dict[str, Any], flags: dict[str, Any]) -> MoodleFeedback:
         receipt = self._receipts.get(self._key(grade))

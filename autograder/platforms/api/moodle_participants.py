@@ -63,16 +63,12 @@ class Participant:
 class Participants:
     def __init__(self, service: MoodleService, assignment: dict[str, Any]) -> None:
         self._service, self._assignment = service, assignment
+        self._id: int = assignment["id"]
 
     def read(self) -> list[Participant]:
         users = self._users()
-        ids = [self._assignment["id"]]
-        submissions = self._service.records(
-            "mod_assign_get_submissions", "submissions", assignmentids=ids
-        )
-        all_flags = self._service.records(
-            "mod_assign_get_user_flags", "userflags", assignmentids=ids
-        )
+        submissions = self._service.records("mod_assign_get_submissions", "submissions", self._id)
+        all_flags = self._service.records("mod_assign_get_user_flags", "userflags", self._id)
         by_user = {each["userid"]: each for each in submissions}
         by_team = {each["groupid"]: each for each in submissions if not each["userid"]}
         flags = {each["userid"]: each for each in all_flags}
@@ -91,7 +87,7 @@ class Participants:
 
     def status(self, user_id: int) -> Any:
         return self._service.call(
-            "mod_assign_get_submission_status", assignid=self._assignment["id"], userid=user_id
+            "mod_assign_get_submission_status", assignid=self._id, userid=user_id
         )
 
     def submissions(self) -> list[RemoteSubmission]:
@@ -126,7 +122,7 @@ class Participants:
     def _members(self, group_id: int) -> Any:
         return self._service.call(
             "mod_assign_list_participants",
-            assignid=self._assignment["id"],
+            assignid=self._id,
             groupid=group_id,
             filter="",
             includeenrolments=0,
@@ -169,9 +165,7 @@ class Participants:
         if extension := participant.flags.get("extensionduedate"):
             return int(extension)
         reply = self._service.call(
-            "mod_assign_get_participant",
-            assignid=self._assignment["id"],
-            userid=participant.user["id"],
+            "mod_assign_get_participant", assignid=self._id, userid=participant.user["id"]
         )
         theirs, common = int(reply["duedate"]), self._assignment["duedate"]
         if not theirs:

@@ -6,7 +6,8 @@ from typing import IO, Any
 import requests
 
 from autograder.errors import AutograderError
-from autograder.platforms.api.transport import Refused, Session, same_site
+from autograder.platforms.api.transport import Refused, Session
+from autograder.platforms.delivery import PAGE_NAME
 
 # Texts come as they are stored, so that saving one again keeps its markup and its images.
 REPLY_SETTINGS = {
@@ -18,51 +19,46 @@ NO_ACCESS_WARNING = "1"
 
 
 class MoodleService:
-    def __init__(self, site: str, token: str) -> None:
-        self.site, self._token, self._session = site, token, Session()
-
-    def close(self) -> None:
-        self._session.close()
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def call(self, function: str, *, repeatable: bool = True, **arguments: object) -> Any:
-        fields = {"wstoken": self._token, "wsfunction": function, **REPLY_SETTINGS, **arguments}
+        fields: dict[str, object] = {"wstoken": self._session.token, "wsfunction": function}
+        fields |= REPLY_SETTINGS | arguments
         try:
             return self._post("rest/server.php", repeatable, data=dict(_flattened(fields)))
         except Refused as error:
             raise Refused(f"{error} ({function})") from None
 
-    def records(self, function: str, field: str, **arguments: object) -> list[dict[str, Any]]:
+    def records(self, function: str, field: str, assignment_id: int, **more: object) -> list[Any]:
         """For the functions that list something for each of several assignments."""
-        reply = self.call(function, repeatable=True, **arguments)
+        reply = self.call(function, repeatable=True, assignmentids=[assignment_id], **more)
         for warning in reply.get("warnings", []):
             if str(warning["warningcode"]) == NO_ACCESS_WARNING:
                 raise Refused(f"Moodle refused: {warning['message']} ({function})")
         return [each for assignment in reply["assignments"] for each in assignment[field]]
 
-    def upload(self, name: str, page: bytes) -> int:
+    def upload(self, page: bytes) -> int:
         """Returns the id of a new draft area that holds only this page."""
         (stored, *_) = self._post(
             "upload.php",
             repeatable=True,
-            data={"token": self._token, "filearea": "draft", "itemid": 0},
-            files={"file_1": (name, page, "text/html")},
+            data={"token": self._session.token, "filearea": "draft", "itemid": 0},
+            files={"file_1": (PAGE_NAME, page, "text/html")},
         )
         if "error" in stored:
             raise Refused(f"Moodle refused the feedback file: {stored['error']}")
         return int(stored["itemid"])
 
     def download(self, url: str, target: IO[bytes]) -> None:
-        if not same_site(url, self.site):
+        if not self._session.may_see_token(url):
             raise Refused("it is on another site, which must not see the token")
         # In the body, the token stays out of servers' logs.
-        status = self._session.download(
-            "POST", url, target, data={"token": self._token}, allow_redirects=False
-        )
-        if status != 200:
-            raise Refused(f"status {status}")
+        login = {"token": self._session.token}
+        self._session.download("POST", url, target, data=login, allow_redirects=False)
 
     def _post(self, path: str, repeatable: bool, **body: Any) -> Any:
-        url = f"{self.site}/webservice/{path}"
+        url = f"{self._session.site}/webservice/{path}"
         # A redirect could carry the token to another site.
         response = self._session.request(
             "POST", url, repeatable=repeatable, allow_redirects=False, **body
@@ -71,7 +67,7 @@ class MoodleService:
             reply = response.json()
         except requests.JSONDecodeError:
             raise Refused(
-                f"{self.site} does not answer as Moodle's web services do "
+                f"{self._session.site} does not answer as Moodle's web services do "
                 f"(status {response.status_code}). Check the address, and that they are on."
             ) from None
         if isinstance(reply, dict) and "errorcode" in reply:
@@ -82,7 +78,7 @@ class MoodleService:
                     "The token's service does not allow this. "
                     "Ask Moodle's administrator to add the function"
                 )
-            said = str(reply.get("message") or reply.get("error")).replace(self._token, "***")
+            said = self._session.without_token(str(reply.get("message") or reply.get("error")))
             raise Refused(f"Moodle refused: {said[:300]}")
         return reply
 

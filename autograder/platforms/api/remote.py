@@ -1,6 +1,6 @@
 """What `pull` and `push` need of an assignment on a platform."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -22,13 +22,6 @@ class RemoteSubmission(NamedTuple):
     remarks: Sequence[str] = ()  # for the instructor, each with its next step
 
 
-class Outgoing(NamedTuple):
-    """A score on its way to the platform, with its feedback page."""
-
-    entry: Entry
-    feedback: Path
-
-
 class RemoteAssignment(Protocol):
     platform: Platform
     title: str
@@ -41,8 +34,8 @@ class RemoteAssignment(Protocol):
     def warnings(self) -> list[str]:
         """About pushing grades. Raises if that cannot work at all."""
 
-    def recipients(self) -> list[Recipient]:
-        """Everyone, with the grade and the comment that they have at this moment."""
+    def recipients(self) -> dict[str, Recipient]:
+        """Everyone by id, with the grade and the comment that they have at this moment."""
 
     def amend(self, delivery: Delivery, late: LatePolicy) -> None:
         """Before the first write, withhold what the platform's settings would turn wrong."""
@@ -50,8 +43,9 @@ class RemoteAssignment(Protocol):
     def has_arrived(self, entry: Entry) -> bool: ...
 
     def send(
-        self, outgoing: Sequence[Outgoing], *, singly: bool
+        self, entries: Sequence[Entry], pages: Mapping[str, Path], *, singly: bool
     ) -> Iterator[tuple[Recipient, str]]:
-        """Try once to send what each recipient lacks, and yield the recipient with any error."""
+        """Try once to send what each recipient lacks, and yield the recipient with any error.
 
-    def close(self) -> None: ...
+        `pages` has the feedback page for each recipient's id.
+        """

@@ -41,10 +41,6 @@ def pause(step: int = 0) -> None:
     time.sleep(_pause_seconds(step))
 
 
-def same_site(url: str, other: str) -> bool:
-    return urlsplit(url.lower())[:2] == urlsplit(other.lower())[:2]
-
-
 def retrying(call: Callable[[], T], *, repeatable: bool) -> T:
     def wait(state: tenacity.RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
@@ -67,11 +63,18 @@ def retrying(call: Callable[[], T], *, repeatable: bool) -> T:
 
 
 class Session(requests.Session):
-    """Its errors never quote a URL or a header, since both can hold secrets."""
+    """With one platform. Its errors never quote a URL or a header, since both can hold secrets."""
 
-    def __init__(self) -> None:
+    def __init__(self, site: str, token: str) -> None:
         super().__init__()
+        self.site, self.token = site, token
         self.auth = lambda request: request  # or a .netrc entry would replace our token
+
+    def may_see_token(self, url: str) -> bool:
+        return urlsplit(url.lower())[:2] == urlsplit(self.site.lower())[:2]
+
+    def without_token(self, text: str) -> str:
+        return text.replace(self.token, "***")
 
     def request(  # type: ignore[override]
         self, method: str, url: str, *, repeatable: bool = False, **options: Any
@@ -79,12 +82,11 @@ class Session(requests.Session):
         repeatable = repeatable or method.upper() == "GET"
         return retrying(lambda: self._once(method, url, None, options), repeatable=repeatable)
 
-    def download(self, method: str, url: str, target: IO[bytes], **options: Any) -> int:
-        """Returns the status. Only a 200 writes to `target`."""
+    def download(self, method: str, url: str, target: IO[bytes], **options: Any) -> None:
         options["stream"] = True
-        return retrying(
-            lambda: self._once(method, url, target, options), repeatable=True
-        ).status_code
+        response = retrying(lambda: self._once(method, url, target, options), repeatable=True)
+        if response.status_code != 200:
+            raise Refused(f"status {response.status_code}")
 
     def _once(
         self, method: str, url: str, target: IO[bytes] | None, options: dict[str, Any]

@@ -7,8 +7,8 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from autograder.platforms.intake.claims import Claim, Claims, Listing
 from autograder.platforms.intake.files import is_notebook
+from autograder.platforms.intake.layouts import Claim, Claims, Listing
 from autograder.records.grades import Student
 
 CANVAS_ANONYMOUS = re.compile(r"(LATE_)?anon_([A-Za-z0-9]+)_(?:(\d+)_(.+)|(?:text|link)\.html)")

@@ -1,6 +1,5 @@
 """A notebook, a folder or a zip, recognised by its contents and divided among its students."""
 
-import hashlib
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,14 +12,26 @@ from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.platforms.intake import layouts
-from autograder.platforms.intake.claims import Claim, Claims, Listing
+from autograder.platforms.intake.canvas_names import canvas
 from autograder.platforms.intake.files import File, Reader, is_notebook, is_zip, list_folder
 from autograder.platforms.intake.handin import FileUse, HandIn, Part, Sorter
-from autograder.platforms.matching import name_key
+from autograder.platforms.intake.layouts import Claim, Claims, Listing
+from autograder.platforms.intake.nbgrader_folders import nbgrader
+from autograder.platforms.matching import name_key, short_digest
 from autograder.records.grades import Student
 
 MAX_ID_BYTES = 200
 NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]')
+# The most particular first: a student's own file name can look like Canvas's.
+LAYOUTS = (
+    layouts.pulled,
+    layouts.gradescope,
+    layouts.moodle,
+    layouts.blackboard,
+    layouts.brightspace,
+    canvas,
+    nbgrader,
+)
 
 
 class Download:
@@ -122,7 +133,7 @@ class Download:
             listing = Listing(files, self.reader, folder, self._assignment, self._zone)
             # A student's folder can hold any number of files, so count what lies at the top.
             entries = {_top(path) for path in files if "/" in path or layouts.plain(path)}
-            for layout in layouts.LAYOUTS:
+            for layout in LAYOUTS:
                 claims = layout(listing)
                 if claims and 2 * len(entries & {_top(path) for path in claims}) >= len(entries):
                     return wrapper, claims
@@ -132,7 +143,8 @@ class Download:
             wrapper += f"{folder}/"
             files = {path.partition("/")[2]: file for path, file in files.items()}
         # Zipping a class's folder wraps it. In a folder on disk, a lone subfolder is a student.
-        return wrapper if zipped and len(entries) > 1 and not _one_answer(files) else "", {}
+        is_wrapped = zipped and len(entries) > 1 and not _one_answer(files)
+        return (wrapper if is_wrapped else ""), {}
 
     def _set_aside(self, file: File, claim: Claim | None) -> None:
         if file.refusal:
@@ -163,7 +175,7 @@ def _distinct_ids(students: Collection[Student]) -> dict[Student, str]:
         spellings[student_id.casefold()].add(student_id)
     for student, student_id in ids.items():
         if len(spellings[student_id.casefold()]) > 1 and student_id != student_id.casefold():
-            ids[student] = f"{student_id}-{_digest(student_id)}"
+            ids[student] = f"{student_id}-{short_digest(student_id)}"
     return ids
 
 
@@ -174,11 +186,7 @@ def safe_id(student_id: str) -> str:
     safe = NOT_IN_FILE_NAMES.sub("_", cut)
     if safe == student_id and safe:
         return safe
-    return f"{safe}-{_digest(student_id)}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    return f"{safe}-{short_digest(student_id)}"
 
 
 def _belongs_to_nobody(file: File) -> bool:

@@ -3,19 +3,17 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from datetime import tzinfo
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from autograder.errors import AutograderError
 from autograder.platforms import times
-from autograder.platforms.intake.canvas_names import canvas
-from autograder.platforms.intake.claims import Claim, Claims, Listing
-from autograder.platforms.intake.files import BadFile, is_notebook, is_zip
-from autograder.platforms.intake.nbgrader_folders import nbgrader
+from autograder.platforms.intake.files import BadFile, File, Reader, is_notebook, is_zip
 from autograder.platforms.tables import key
 from autograder.records.grades import Student
 
@@ -23,6 +21,31 @@ PULL_INDEX = "pulled.json"
 PULL_FOLDER = re.compile(r"submission-.+-[0-9a-f]{8}")
 GRADESCOPE_INDEX = "submission_metadata.yml"
 NO_ID = re.compile(r"0?|x+|na|none|null|nil|tb[ad]|unknown|noid|auditor|guest")
+
+
+class Listing(NamedTuple):
+    """A folder that may be a platform's download, and what we know of the course."""
+
+    files: Mapping[str, File]
+    reader: Reader
+    folder: str  # its own name
+    assignment: str  # the name of the assignment's folder
+    zone: tzinfo | None  # the late policy's
+
+    def matching(self, pattern: re.Pattern[str]) -> dict[str, re.Match[str]]:
+        return {path: match for path in self.files if (match := pattern.fullmatch(path))}
+
+
+class Claim(NamedTuple):
+    """What a layout makes of one file: whose it is."""
+
+    students: tuple[Student, ...]  # several for a group; none for a file that is not graded
+    path: str = ""  # as the student named it; empty for a receipt or a text entry
+    notice: str = ""  # what the instructor should know about the file
+    ignored_as: str = "left by a program"  # why it has no students
+
+
+Claims = dict[str, Claim]
 
 
 class Pulled(msgspec.Struct):
@@ -128,7 +151,7 @@ MOODLE = re.compile(
 
 
 def moodle(listing: Listing) -> Claims:
-    found = {path: match for path in listing.files if (match := MOODLE.fullmatch(path))}
+    found = listing.matching(MOODLE)
     # Blind marking gives everyone one name, in the marker's language.
     people = {(match["name"], match["id"]) for match in found.values()}
     one_name = len(people) > 1 and len({name for name, _ in people}) == 1
@@ -151,14 +174,13 @@ BLACKBOARD = re.compile(
 
 
 def blackboard(listing: Listing) -> Claims:
-    files, reader = listing.files, listing.reader
-    found = {path: match for path in files if (match := BLACKBOARD.fullmatch(path))}
+    found = listing.matching(BLACKBOARD)
     # `<assignment>_<username>`, and both can hold underscores. A receipt gives the username.
     names, titles = {}, Counter[str]()
     for path, match in found.items():
         if match["path"] is None:
             with suppress(BadFile):
-                head = reader.read(files[path])[:1000].decode(errors="replace")
+                head = listing.reader.read(listing.files[path])[:1000].decode(errors="replace")
                 named = re.match(r"[^:：\n]*[:：]\s*(.*?)\s*\(([^()\n]+)\)\s*\n", head)  # noqa: RUF001
                 if named and match["owner"].endswith(f"_{named[2]}"):
                     names[named[2]] = named[1]
@@ -188,7 +210,7 @@ BRIGHTSPACE = re.compile(
 
 
 def brightspace(listing: Listing) -> Claims:
-    found = {path: match for path in listing.files if (match := BRIGHTSPACE.fullmatch(path))}
+    found = listing.matching(BRIGHTSPACE)
     written = {
         path: f"{match['day']} {match['hour']}:{match['minute']} {match['half'] or ''}"
         for path, match in found.items()
@@ -209,15 +231,3 @@ def brightspace(listing: Listing) -> Claims:
     if claims and "index.html" in listing.files:
         claims["index.html"] = Claim(())
     return claims
-
-
-# The most particular first: a student's own file name can look like Canvas's.
-LAYOUTS: tuple[Callable[[Listing], Claims], ...] = (
-    pulled,
-    gradescope,
-    moodle,
-    blackboard,
-    brightspace,
-    canvas,
-    nbgrader,
-)

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from autograder.errors import AutograderError
 from autograder.platforms import times
-from autograder.platforms.intake.claims import Claim, Claims, Listing
 from autograder.platforms.intake.files import BadFile, is_notebook
+from autograder.platforms.intake.layouts import Claim, Claims, Listing
 from autograder.records.grades import Student
 
 TIMESTAMP = "timestamp.txt"
