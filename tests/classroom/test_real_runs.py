@@ -83,6 +83,7 @@ def assert_whole(out, undisturbed):
     assert not [*out.rglob(".partial*"), *out.rglob("unpacked")]
 
 
+@pytest.mark.sandbox
 def test_a_canvas_zip_goes_to_an_upload_file_and_no_kernel_sees_a_token(lab, tmp_path):
     prints = "import helper, os\nprint('seen', helper.WORD, os.environ.get('CANVAS_TOKEN'))"
     work = zipped(

@@ -19,6 +19,7 @@ def needs_review(results):
     return any("needs_review" in test["tags"] for test in results["tests"])
 
 
+@pytest.mark.sandbox
 def test_a_late_zip_from_submit(container, tmp_path):
     folder = unpack("student.zip", tmp_path) / "small"
     (folder / "mine.py").write_text("ANSWER = 44")
@@ -42,6 +43,7 @@ def test_a_late_zip_from_submit(container, tmp_path):
     assert "distance" not in seen_by_student(results)
 
 
+@pytest.mark.sandbox
 def test_the_notebook_reaches_neither_source_nor_results_nor_hidden_inputs(container):
     root = container.root
     attempts = f"""
@@ -62,6 +64,7 @@ def double(x):
     assert [path.name for path in (root / "results").iterdir()] == ["results.json"]
 
 
+@pytest.mark.sandbox
 def test_finished_questions_keep_their_hidden_points_when_time_is_short(container):
     container.hand_in(edit(sample_cells(), "double(25) - 8", "sum(iter(int, 1))"))
     results = container.run(module="tests.gradescope.short_of_time")
@@ -71,6 +74,7 @@ def test_finished_questions_keep_their_hidden_points_when_time_is_short(containe
     assert needs_review(results)
 
 
+@pytest.mark.sandbox
 def test_results_so_far_outlast_a_kill(container):
     container.hand_in(edit(sample_cells(), "double(25) - 8", "__import__('time').sleep(99)"))
     with container.start() as runner:
@@ -103,6 +107,7 @@ def test_nothing_to_grade(container, files, cause):
     assert needs_review(results)
 
 
+@pytest.mark.sandbox
 def test_a_truncated_notebook(container):
     (container.submission / "small.ipynb").write_text('{"cells": [')
     assert "NOT GRADED. small.ipynb ends too early" in container.run()["output"]
@@ -123,6 +128,7 @@ def previous(time, results):
     return {"submission_time": time, "score": str(results["score"]), "results": results}
 
 
+@pytest.mark.sandbox
 def test_an_attempt_too_many_keeps_the_last_results_until_the_autograder_changes(container):
     container.configure(gradescope={"attempts_per_day": 1})
     container.hand_in(sample_cells())

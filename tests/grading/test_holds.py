@@ -92,6 +92,7 @@ def test_nobody_is_graded_on_the_instructors_solved_file(tmp_path):
     assert (scores(right), right.status) == ({"line": 1}, "graded")
 
 
+@pytest.mark.sandbox
 def test_otters_student_files_reach_the_proof_in_the_gradescope_image(tmp_path):
     uses = courses.code("import model\nvalue = model.VALUE  # SOLUTION")
     settings = courses.raw("# ASSIGNMENT CONFIG\nstudent_files: [model.py]")

@@ -45,12 +45,14 @@ def test_a_students_folder_is_checked(course, public_checks, tmp_path):
 
 
 @pytest.mark.parametrize(("course", "points"), [("trips", 8), ("otter", 10), ("nbgrader", 8)])
+@pytest.mark.sandbox
 def test_a_gradescope_bundle_gives_the_solution_its_points(course, points, tmp_path):
     container = gradescope_container(course, tmp_path)
     shutil.copy(HERE / course / "solution.ipynb", container.submission)
     assert total(container.run()) == points
 
 
+@pytest.mark.sandbox
 def test_a_gradescope_bundle_gives_the_template_nothing(tmp_path):
     container = gradescope_container("trips", tmp_path)
     shutil.copy(HERE / "trips/template.ipynb", container.submission)
