@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from autograder.assignment.model import Assignment
 from autograder.errors import AssignmentError
@@ -37,6 +38,10 @@ class ExpectedValues(Struct, kw_only=True, omit_defaults=True):
     public: dict[str, Any] = {}
     hidden: dict[str, Any] = {}
     recording: bool = False
+    compares: bool = False  # a check uses `like_solution`, so grading needs `solution_values`
+    # These are left out of expected.json, and come from a run of the solution:
+    solution_values: dict[str, bytes] = {}
+    copyable: list[str] = []  # checks that pass on values which a student can read
 
     def look_up(self, hidden: bool, key: str, value: Any) -> Any:
         values = self.hidden if hidden else self.public
@@ -50,7 +55,8 @@ class ExpectedValues(Struct, kw_only=True, omit_defaults=True):
         return _restored(values[key]) if self.format >= _TAGGED_FORMAT else values[key]
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        stored = replace(self, compares=bool(self.solution_values), solution_values={}, copyable=[])
+        return msgspec.json.format(msgspec.json.encode(stored)) + b"\n"
 
     def _record(self, values: dict[str, Any], key: str, value: Any) -> None:
         if not isinstance(key, str):

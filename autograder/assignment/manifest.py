@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.errors import AutograderError
+from autograder.notebook.code import builds_on
 from autograder.records.late import LatePolicy
 
 MANIFEST_FILE = "assignment.json"
@@ -36,6 +37,7 @@ class PackedAssignment(Struct):
 class Manifest(PackedAssignment):
     expected: ExpectedValues
     files: dict[str, str]  # the data and checks that came with it -> their checksums
+    builds_on: dict[str, list[str]] = {}  # a question -> the earlier ones that its solution uses
 
     def changed_files(self) -> list[str]:
         own = {file.name for file in self.assignment.file_table() if file.handed_in}
@@ -67,7 +69,11 @@ def student_manifest(
     )
     values = ExpectedValues(format=expected.format, checksums={}, public=expected.public)
     checksums = {name: _checksum(content) for name, content in files.items()}
-    return msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, public, values, checksums)))
+    code = [cell for cell in assignment.cells if cell.kind == "code"]
+    behind = builds_on((cell.question, cell.solution or "") for cell in code)
+    earlier = {question: sorted(names) for question, names in behind.items() if names}
+    manifest = Manifest(FORMAT, public, values, checksums, earlier)
+    return msgspec.json.format(msgspec.json.encode(manifest))
 
 
 def find_manifest(start: Path) -> Manifest:

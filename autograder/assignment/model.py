@@ -89,6 +89,13 @@ class Assignment(Struct, frozen=True, kw_only=True):
             name=self.name, title=self.settings.title, questions=self.questions, template_code=code
         )
 
+    @property
+    def gives_follow_through(self) -> bool:
+        """A student's copy has no solution to stand in."""
+        wanted = self.settings.follow_through
+        is_on = not self.other_tool if wanted is UNSET else wanted
+        return is_on and any(cell.solution for cell in self.cells)
+
     def question(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)
 
@@ -108,7 +115,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     def file_table(self) -> list[AssignmentFile]:
         if self.other_tool:
-            given, own = self.other_tool.files, self.other_tool.students_own
+            given = self.other_tool.files
+            own = [Path(name).as_posix() for name in self.other_tool.students_own]
             return [
                 AssignmentFile(
                     name=name,

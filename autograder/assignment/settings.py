@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from autograder.errors import AssignmentError
 from autograder.records.gradescope import GradescopeSettings
@@ -38,6 +38,8 @@ class DataFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     title: str
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    # On for our own format, and off for an Otter or nbgrader course.
+    follow_through: bool | UnsetType = UNSET
     limits: Limits = Limits()
     late: LatePolicy = LatePolicy()
     data: tuple[DataFile, ...] = ()

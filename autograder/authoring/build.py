@@ -87,7 +87,7 @@ def build(
             _remarks_on_files(loaded, handed_out),
         ):
             report(line)
-        prove(grader, answers, report)
+        prove(grader, solved, answers, report)
     folder, notebook = Path(out) / loaded.name, loaded.notebook_name
     built = Build(
         outline=loaded.outline,
@@ -149,6 +149,6 @@ def _executed_solution(assignment: Assignment, result: SubmissionResult) -> byte
     found = {question.name: question for question in result.questions}
     for number, (cell, _) in enumerate(draft, 1):
         if cell.role == "check" and cell.question:
-            shown = inline_result(assignment.question(cell.question), found[cell.question])
+            shown = inline_result(assignment.outline, found[cell.question])
             outputs[number] = [{"output_type": "display_data", "data": shown, "metadata": {}}]
     return to_notebook(draft, outputs)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from autograder.checks.failure import Failure, measured
-from autograder.checks.student import Handle, Student, as_number, as_numbers, type_name
+from autograder.checks.student import Handle, StudentNotebook, as_number, as_numbers, type_name
 from autograder.records.results import Metric
 from autograder.runtime.uncopied import Uncopied
 
@@ -206,7 +206,7 @@ def probabilities(actual: Any, what: str = "The result") -> None:
 
 
 def training_budget(
-    student: Student,
+    student: StudentNotebook,
     prefix: str = "",
     *,
     epochs: int,
@@ -241,7 +241,9 @@ def repeatable(compute: Callable[[], Any], what: str = "The function", *, calls:
     )
 
 
-def row_by_row(student: Student, name: str, table: pd.DataFrame, *, numeric: bool = True) -> None:
+def row_by_row(
+    student: StudentNotebook, name: str, table: pd.DataFrame, *, numeric: bool = True
+) -> None:
     """The function gives each row one prediction, whatever other rows come with it."""
 
     def predict(rows: pd.DataFrame = table) -> Any:

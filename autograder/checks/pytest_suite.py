@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pytest
 from msgspec.structs import replace
@@ -14,8 +15,9 @@ from msgspec.structs import replace
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
 from autograder.checks.collection import collect, read_marks, with_points
+from autograder.checks.comparison import SolutionComparer
 from autograder.checks.failure import Failure, measured, shorten
-from autograder.checks.student import Student
+from autograder.checks.student import StudentNotebook
 from autograder.checks.suite import Check, NotebookState
 from autograder.errors import AutograderError
 from autograder.records.results import CheckResult, Feedback
@@ -48,15 +50,21 @@ class PytestSuite:
             self._tear_down(keeping=item)
         self._check, self._state, self._expected = check, state, expected
         self._last_item, self._error = item, None
+        self._student = StudentNotebook(state.namespace, self._name_blank)
         measured.clear()
         # With its parent as the next item, the fixtures of its class and module stay set up.
         item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         if isinstance(self._error, GaveUp):
             raise self._error
+        if expected.recording and _is_copyable(check, self._student, expected):
+            expected.copyable.append(check.id)
         return _result(check, self._error)
 
     def finish(self) -> None:
         self._tear_down(keeping=None)
+
+    def _name_blank(self, label: str) -> str:
+        return self.assignment.name_blank(label, self._check.question)
 
     def _tear_down(self, keeping: pytest.Item | None) -> None:
         if item := self._last_item:
@@ -74,10 +82,21 @@ class PytestSuite:
         return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, when)
 
     @pytest.fixture
-    def student(self) -> Student:
+    def student(self) -> StudentNotebook:
         """The student's notebook as it stood at the end of this check's question."""
-        name_blank = functools.partial(self.assignment.name_blank, question=self._check.question)
-        return Student(self._state.namespace, name_blank)
+        return self._student
+
+    @pytest.fixture
+    def like_solution(self) -> SolutionComparer:
+        """Compares a variable, or a function's result, with the solution's."""
+        if not self._check.hidden:
+            raise LookupError("Only a check in checks/hidden.py can compare with the solution.")
+        return SolutionComparer(self._student, self._expected, self._check.id)
+
+    @pytest.fixture
+    def rng(self) -> np.random.Generator:
+        """Random numbers that are the same for every student, and differ from check to check."""
+        return np.random.default_rng([self.assignment.settings.seed, *self._check.id.encode()])
 
     @pytest.fixture(scope="session")
     def data(self) -> Callable[[str], pd.DataFrame]:
@@ -104,6 +123,18 @@ class PytestSuite:
 @functools.lru_cache(maxsize=16)
 def read_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(path)
+
+
+def _is_copyable(check: Check, student: StudentNotebook, expected: ExpectedValues) -> bool:
+    """Whether values that stand in the bundle, or in a failure's message, would pass it."""
+    operations = {operation for operation, _ in student.requests}
+    if not check.hidden:
+        return not operations & {"apply", "attribute"}  # these look into the student's objects
+    values = [value for _, value in student.requests]
+    if operations != {"get"} or not all(isinstance(value, int | float | str) for value in values):
+        return False
+    shown = [*expected.public.values(), *(metric.value for metric in measured)]
+    return all(any(other == pytest.approx(value) for other in shown) for value in values)
 
 
 def _result(check: Check, error: BaseException | None) -> CheckResult:

@@ -31,11 +31,12 @@ class _NoAttribute(Failure, AttributeError):
     """Fails the check, unless the check asked with `hasattr` or gave `getattr` a default."""
 
 
-class Student:
+class StudentNotebook:
     """A student's notebook as it stood at the end of the check's question."""
 
     def __init__(self, namespace: Namespace, name_blank: Callable[[str], str]) -> None:
         self._namespace, self._name_blank = namespace, name_blank
+        self.requests: list[tuple[str, Any]] = []  # each operation, with any scalar that it gave
 
     def __getitem__(self, name: str) -> Any:
         """A copy of plain data, an array, a tensor or a frame; a `Handle` to anything else."""
@@ -104,7 +105,9 @@ class Student:
             failure = self._failure(what, trouble)
             failure.trouble = trouble
             raise failure
-        return reply["value"]
+        value = reply["value"]
+        self.requests.append((request[0], value if isinstance(value, int | float | str) else None))
+        return value
 
     def _failure(self, what: str, trouble: Trouble) -> Failure:
         if trouble.kind == "blank":
@@ -129,7 +132,7 @@ class Handle:
     mode without gradients.
     """
 
-    def __init__(self, student: Student, reference: wire.Reference, path: str) -> None:
+    def __init__(self, student: StudentNotebook, reference: wire.Reference, path: str) -> None:
         self._student, self._reference, self._path = student, reference, path
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -158,7 +161,7 @@ class Handle:
 
 
 def probe(function: Callable[..., Any], subject: Any, what: str, /, *arguments: Any) -> Any:
-    """`Student.apply` for code that has only a handle."""
+    """`StudentNotebook.apply` for code that has only a handle."""
     handle = _typed(subject, Handle, what, "a model, function or other object")
     return handle._student.apply(function, handle, *arguments)
 

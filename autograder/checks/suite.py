@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from autograder.assignment.expected import ExpectedValues
 from autograder.assignment.model import Assignment
-from autograder.records.results import Cell, CheckResult, CheckStatus
+from autograder.records.results import Cell, CheckResult, CheckStatus, Trouble
 from autograder.runtime.protocol import Namespace
 
 
@@ -21,7 +21,9 @@ class Check:
     hint: str = ""
 
     def result(self, status: CheckStatus, score: float = 0, **more: Any) -> CheckResult:
-        title = more.pop("title", self.title)
+        title, trouble = more.pop("title", self.title), more.get("trouble")
+        if self.hidden and trouble and trouble.kind != "gave_up":
+            more["trouble"] = Trouble(trouble.kind)  # its name and detail can hold hidden inputs
         return CheckResult(
             id=self.id,
             title=title,

@@ -105,7 +105,7 @@ def _score_question(
         reason = " ".join(hold.cause for hold in on_mark)
     elif score is None:
         found = result.questions.get(question.name)
-        reason = found.review_reason if found else result.result.problem
+        reason = found.why_it_waits if found else result.result.problem
         if found and found.answer_cells and reason == AWAITS_MARKING:
             reason = ""  # that goes without saying
     elif round(score - question.points, 3) > 0:

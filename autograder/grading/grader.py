@@ -78,11 +78,14 @@ class Grader:
 
     @property
     def expected(self) -> ExpectedValues:
-        self._expected = self._expected or read_expected(self.assignment)
-        if self._expected is None:
+        known = self._expected or read_expected(self.assignment)
+        if known is None or (known.compares and not known.solution_values):
             self.run_solution()
-        assert self._expected
-        return self._expected
+            assert self._expected
+            fresh = self._expected
+            known = replace(known, solution_values=fresh.solution_values) if known else fresh
+        self._expected = known
+        return known
 
     def grade(self, submissions: Iterable[Submission]) -> Iterator[SubmissionResult]:
         """Yields each result as it is ready."""

@@ -13,6 +13,8 @@ class Job(Struct, kw_only=True):
     submission: Submission
     seed: int | None = None  # in place of the assignment's
     only: tuple[str, ...] | None = None  # grade just these questions, and stop after them
+    follow_through: bool = True  # where the assignment gives it
+    stand_in_for: str | None = None  # a question whose solution runs once it has been checked
 
 
 class Prepare(Struct, tag=True):

@@ -23,6 +23,7 @@ class Plan:
     files: dict[str, str]  # path in the working folder -> the file to copy there
     missing_files: list[str]  # that the student was to hand in
     seed: int | None  # None leaves seeding to the notebook
+    seeded_at: set[int]  # indices of the cells at which a question begins
     blank_answers: set[int]  # indices of answer cells that are as the template has them
     adaptations: list[str] = field(default_factory=list)
     runs_to_the_end: bool = True  # or else only as far as the last question that is checked
@@ -83,6 +84,7 @@ def make_plan(
         files=_working_files(helpers, assignment.located(lambda file: file.beside_notebook)),
         missing_files=[file.name for file in table if file.handed_in and file.name not in helpers],
         seed=seed,
+        seeded_at={span.start for span in layout.spans.values()},
         blank_answers=unchanged | layout.blank_answers,
         adaptations=layout.adaptations,
     )

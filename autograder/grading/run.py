@@ -220,7 +220,7 @@ class _Pass:
         cell, seconds = plan.cells[index], plan.seconds_allowed(index)
         namespace, left_out_for = kernel.namespace(seconds), run.stops.get(index)
         with _between_cells():
-            if index == 0 or any(span.start == index for span in plan.spans.values()):
+            if index == 0 or index in plan.seeded_at:
                 namespace.ask(["begin_question", plan.seed])
             if left_out_for:
                 namespace.ask(["note_skipped", cell.source, f"Cell {cell.number} {left_out_for}."])

@@ -70,7 +70,7 @@ def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None
     lost = [
         f"\nquestion {question.name}:\n{explain(question)}"
         for question in result.questions
-        if any(check.status != "passed" for check in question.checks)
+        if question.has_loss
     ]
     if any(c.metrics and c.status != "passed" for q in result.questions for c in q.checks):
         lost.append(f"\nTo find a fair threshold, run: autograder calibrate {assignment.root}")
@@ -84,4 +84,7 @@ def explain(question: QuestionResult, *, for_staff: bool = True) -> str:
         if feedback := check.feedback:
             detail = check.staff_detail if for_staff else ""
             lines.append(f"{check.id}: {detail or ' | '.join(feedback.lines())}")
+    if for_staff and question.follow_through:
+        second = QuestionResult(name="", score=None, checks=question.follow_through.checks)
+        lines += ["With the solution standing in:", explain(second)]
     return textwrap.indent("\n".join(lines), "  ")

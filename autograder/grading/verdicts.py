@@ -66,7 +66,7 @@ def holds(
     checks = [check for result in results for check in result.checks]
     earned, possible = sum(c.score for c in checks), sum(c.points for c in checks)
     if earned <= possible / 2 and _is_other_work(plan):
-        cause = f"The notebook has little or nothing of {plan.assignment.settings.title} in it."
+        cause = "The notebook has little or nothing of the template in it."
         yield Hold(kind="other_assignment", cause=cause)
     if all(check.status == "passed" for check in checks):
         return
@@ -102,10 +102,7 @@ def _lacking_module(question: Question, plan: Plan, checks: Sequence[CheckResult
         troubles += [cell.trouble for cell in code]
     for trouble in troubles:
         if trouble and trouble.kind == "missing_module":
-            # A name that the notebook does not spell out could carry a hidden check's input.
-            is_spelt_out = trouble.name and any(trouble.name in cell.source for cell in plan.cells)
-            module = trouble.name if is_spelt_out else "a module"
-            return f"The answer may need {module}, which the grader lacks."
+            return f"The answer may need {trouble.name or 'a module'}, which the grader lacks."
     return ""
 
 

@@ -1,6 +1,7 @@
 """`check("question")` in a running notebook: the same checks, against the live namespace."""
 
 import io
+import itertools
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 from IPython.display import display
+from msgspec.structs import replace
 
 from autograder.assignment.manifest import Manifest, find_manifest
 from autograder.checks.suite import NotebookState
@@ -18,12 +20,12 @@ from autograder.notebook.code import bound_names
 from autograder.records.results import CheckResult, QuestionResult, Trouble
 from autograder.reports.inline import inline_result
 from autograder.runtime import wire
+from autograder.runtime.guest.history import CellHistory
 from autograder.runtime.guest.namespace import NamespaceServer
-from autograder.runtime.guest.progress import Progress
 from autograder.runtime.protocol import Reply
 
 
-class _LiveProgress(Progress):
+class _LiveHistory(CellHistory):
     """Also knows the cell that is running, where an answer may stand just above its check."""
 
     _running = ""
@@ -40,10 +42,11 @@ class _LiveProgress(Progress):
         self._running = info.raw_cell
 
 
-_progress = _LiveProgress()
+_history = _LiveHistory()
+_passed: set[str] = set()  # questions, as of their last check
 _start_folder = Path.cwd()  # the notebook may change folder later
 if (_shell := get_ipython()) is not None:
-    _progress.watch(_shell)
+    _history.watch(_shell)
 
 
 def check(question: str) -> None:
@@ -56,8 +59,23 @@ def check(question: str) -> None:
     names = [known.name for known in assignment.questions if not known.written]
     if question not in names:
         raise _Mistake(f"No checked question is named {question!r}. There are: {', '.join(names)}.")
+    result = _checked(manifest, question)
+    if result.has_loss:
+        earlier = manifest.builds_on.get(question, [])
+        # One that has passed is not checked again, since later cells may have changed its values.
+        unsure = [name for name in names if name in earlier and name not in _passed]
+        failing = (name for name in unsure if _checked(manifest, name).has_loss)
+        result = replace(result, mend_first=tuple(itertools.islice(failing, 1)))
+    display(inline_result(assignment.outline, result), raw=True)
+
+
+def _checked(manifest: Manifest, question: str) -> QuestionResult:
     result = QuestionResult(name=question, score=None, checks=run_live(manifest, question))
-    display(inline_result(assignment.question(question), result), raw=True)
+    if result.has_loss:
+        _passed.discard(question)
+    else:
+        _passed.add(question)
+    return result
 
 
 def run_live(manifest: Manifest, question: str) -> tuple[CheckResult, ...]:
@@ -84,7 +102,7 @@ class _LiveRun:
 
     def __init__(self) -> None:
         namespace = _shell.user_ns if _shell else vars(sys.modules["__main__"])
-        self._server = NamespaceServer(namespace, _progress)
+        self._server = NamespaceServer(namespace, _history)
 
     def advance_to(self, place: Place, in_copy: bool) -> None:
         pass

@@ -5,7 +5,8 @@ import contextlib
 import itertools
 import re
 import warnings
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, NoReturn
 
 BLANK_FUNCTION = "__blank__"
@@ -92,6 +93,7 @@ class Binding(NamedTuple):
     name: str
     line: int  # the last line of the statement
     in_place: bool = False  # `name[...] = ` or `name.x = `
+    is_import: bool = False
 
 
 def find_bindings(source: str) -> list[Binding]:
@@ -122,6 +124,28 @@ def added_statements(original: str, edited: str) -> list[str]:
     return added
 
 
+def builds_on(cells: Iterable[tuple[str | None, str]]) -> dict[str, set[str]]:
+    """For each question, the earlier ones whose variables it uses, also by way of others.
+
+    `cells` are the question and the code of each cell, in order.
+    """
+    origins: dict[str, set[str]] = defaultdict(set)  # a variable -> the questions behind it
+    found: dict[str, set[str]] = defaultdict(set)
+    for question, source in cells:
+        behind = {origin for word in words_in(source) for origin in origins.get(word, ())}
+        if question:
+            found[question] |= behind - {question}
+            behind.add(question)
+        for binding in find_bindings(source):
+            if not binding.is_import:
+                origins[binding.name] |= behind
+    return found
+
+
+def words_in(source: str) -> set[str]:
+    return set(re.findall(r"(?<![\w.])[^\W\d]\w*", re.sub(r"#.*", "", source)))
+
+
 def bare_text(source: str | None) -> str:
     """What is left to compare once editors, formatters and `otter assign` have had their way."""
     return "".join(_ADDED_BY_OTTER.sub("", source or "").split())
@@ -141,7 +165,7 @@ def _walk(node: ast.AST, line: int) -> Iterator[Binding]:
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         yield Binding(node.name, line)
     elif isinstance(node, ast.alias):
-        yield Binding(node.asname or node.name.partition(".")[0], line)
+        yield Binding(node.asname or node.name.partition(".")[0], line, is_import=True)
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
         yield Binding(node.id, line)
     elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):

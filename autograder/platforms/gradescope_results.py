@@ -77,7 +77,7 @@ def graded(
         settings = replace(settings, hidden_checks="after_published")
     found = {question.name: question for question in result.questions}
     autograded = [question for question in outline.questions if not question.written]
-    tests = [test for q in autograded for test in _tests(q, found[q.name], settings)]
+    tests = [test for q in autograded for test in _tests(outline, q, found[q.name], settings)]
     earned = sum(test.get("score", 0) for test in tests)
     earned = rescale(earned, outline.auto_max) if rescale else earned
     lines = [*notices, _summary(outline, result)]
@@ -122,8 +122,8 @@ def _holds_to_show(result: SubmissionResult) -> set[HoldKind]:
 
 def _tells_of_hidden_checks(hold: Hold, result: SubmissionResult) -> bool:
     """Whether it can only be about points that were lost on a hidden check."""
-    if hold.kind == "other_assignment":
-        return False
+    if hold.kind == "other_assignment" or hold.in_hidden_run:
+        return hold.in_hidden_run
     concerned = [q for q in result.questions if hold.question in ("", q.name)]
     return all(c.hidden or c.status == "passed" for q in concerned for c in q.checks)
 
@@ -151,9 +151,11 @@ def _summary(outline: Outline, result: SubmissionResult) -> str:
 
 
 def _tests(
-    question: Question, found: QuestionResult, settings: GradescopeSettings
+    outline: Outline, question: Question, found: QuestionResult, settings: GradescopeSettings
 ) -> Iterator[Results]:
     heading = f"{question.title}{' (extra credit)' if question.extra_credit else ''}"
+    if mend_first := found.mend_first_notice(outline):
+        found = replace(found.without_hints(), notes=(mend_first, *found.notes))
     for number, check in enumerate(found.checks, 1):
         yield {
             "number": f"{question.number}.{number}",
@@ -179,6 +181,18 @@ def _tests(
             "output": "\n".join(lines),
             "visibility": "visible" if seen else settings.hidden_checks,
             "tags": _tags(question, needs_review=bool(found.review_reason)),
+        }
+    if (second := found.follow_through) and (second.points or second.review_reason):
+        unsettled = f"Follow-through marks could not be settled. {_FOR_STAFF}"
+        yield {
+            "number": f"{question.number}.{len(found.checks) + 2}",
+            "name": f"{heading}: follow-through",
+            "score": second.points,
+            "max_score": 0,
+            "status": "failed" if second.review_reason else "passed",
+            "output": unsettled if second.review_reason else found.follow_through_notice(outline),
+            "visibility": settings.hidden_checks,
+            "tags": [question.name, "needs_review"] if second.review_reason else [question.name],
         }
 
 

@@ -29,6 +29,7 @@ class Hold(Struct, frozen=True, kw_only=True):
     cause: str  # a whole sentence, for staff
     question: str = ""  # empty where it concerns the whole submission
     points: float = 0  # how many of the lost points are in doubt, where that is known
+    in_hidden_run: bool = False  # so even that it happened is secret until grades are published
     facts: str = ""  # set by the gradebook: a digest of what a decision about it would rest on
 
     @property

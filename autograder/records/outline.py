@@ -1,5 +1,7 @@
 """What an assignment asks and what each part is worth."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 
@@ -26,6 +28,13 @@ class Outline(Struct, frozen=True, kw_only=True):
     title: str
     questions: tuple[Question, ...]
     template_code: tuple[str, ...] = ()  # the code cells as students receive them
+
+    def in_words(self, names: Collection[str]) -> str:
+        """Some questions, as a student knows them."""
+        named = [f"{q.number} ({q.title})" for q in self.questions if q.name in names]
+        if len(named) > 1:
+            return f"questions {', '.join(named[:-1])} and {named[-1]}"
+        return f"question {named[0]}" if named else "an earlier question"
 
     @property
     def max_score(self) -> float:

@@ -3,8 +3,10 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from autograder.records.holds import Hold
+from autograder.records.outline import Outline
 
 Status = Literal["graded", "needs_review", "unreadable", "grader_error"]
 # "skipped": a prerequisite did not pass. "error": the check broke, so a person decides.
@@ -96,6 +98,16 @@ class Cell(Struct, kw_only=True, omit_defaults=True):
     problem: str = ""  # the same, in words
 
 
+class FollowThrough(Struct, frozen=True):
+    """A question judged again, with the solution standing in for earlier ones that lost points."""
+
+    points: float  # that this adds to what the student's own run earned
+    after: tuple[str, ...]  # the earlier questions to mend
+    # Staff only, since the student's code could read the solution in that run:
+    checks: tuple[CheckResult, ...]
+    review_reason: str
+
+
 class QuestionResult(Struct, frozen=True, kw_only=True):
     name: str
     score: float | None  # None while it awaits a person
@@ -103,6 +115,54 @@ class QuestionResult(Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...] = ()
     notes: tuple[str, ...] = ()  # unfilled blanks, failed cells
     answer_cells: tuple[int, ...] = ()  # numbers of the cells that hold a written answer
+    mend_first: tuple[str, ...] = ()  # earlier questions that it builds on and that fail in public
+    follow_through: FollowThrough | None = None
+
+    @property
+    def has_loss(self) -> bool:
+        """In the student's own run."""
+        return any(check.status != "passed" for check in self.checks)
+
+    @property
+    def has_public_loss(self) -> bool:
+        return any(check.status != "passed" and not check.hidden for check in self.checks)
+
+    @property
+    def why_it_waits(self) -> str:
+        """For staff."""
+        second = self.follow_through.review_reason if self.follow_through else ""
+        return self.review_reason or second
+
+    def without_hints(self) -> "QuestionResult":
+        """They would blame this answer for what an earlier one did."""
+        checks = [
+            replace(check, feedback=check.feedback and replace(check.feedback, hint=""))
+            for check in self.checks
+        ]
+        return replace(self, checks=tuple(checks))
+
+    def mend_first_notice(self, outline: Outline) -> str:
+        if not (self.mend_first and self.has_public_loss):
+            return ""
+        earlier = outline.in_words(self.mend_first)
+        return f"Mend {earlier} first. This question builds on it, and may be right as it is."
+
+    def follow_through_notice(self, outline: Outline) -> str:
+        if not (self.follow_through and self.follow_through.points):
+            return ""
+        points, earlier = self.follow_through.points, outline.in_words(self.follow_through.after)
+        return (
+            f"Follow-through: this answer earns {points:g} more point{'' if points == 1 else 's'} "
+            f"when the work before it is right. Mend {earlier}."
+        )
+
+    @property
+    def telling_checks(self) -> tuple[CheckResult, ...]:
+        """For staff: those that show this answer's own mistakes, and no knock-on ones."""
+        second = self.follow_through
+        if second and sum(c.score for c in second.checks) >= sum(c.score for c in self.checks):
+            return second.checks
+        return self.checks
 
 
 class SubmissionResult(Struct, frozen=True, kw_only=True):

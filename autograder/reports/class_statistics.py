@@ -109,5 +109,5 @@ def _every_check(
         for grade in grades
         for result in grade.result.questions
         if result.name in questions
-        for check in result.checks
+        for check in result.telling_checks
     )

@@ -44,6 +44,8 @@ def sections(outline: Outline, grade: Grade, cells: Sequence[Cell]) -> list[Sect
             if cell.number in result.answer_cells
             or (cell.question == question.name and _worth_showing(cell))
         ]
+        if result.follow_through and result.follow_through.points:
+            result = result.without_hints()
         said = {check.feedback.summary for check in result.checks if check.feedback}
         result = replace(result, notes=tuple(note for note in result.notes if note not in said))
         found.append(Section(question, scored, result, own))

@@ -5,18 +5,22 @@ from functools import cache
 
 import jinja2
 
-from autograder.records.outline import Question
+from autograder.records.outline import Outline
 from autograder.records.results import QuestionResult
 from autograder.reports import wording
 
 _PASSED = re.compile(r'data-question="([^"]+)" data-passed="true"')
 
 
-def inline_result(question: Question, result: QuestionResult) -> dict[str, str]:
+def inline_result(outline: Outline, result: QuestionResult) -> dict[str, str]:
     """A MIME bundle, of the public checks alone."""
+    question = next(question for question in outline.questions if question.name == result.name)
+    if mend_first := result.mend_first_notice(outline):
+        result = result.without_hints()
     checks = [check for check in result.checks if not check.hidden]
     fields = {
         "question": question,
+        "mend_first": mend_first,
         "checks": checks,
         "passed": all(check.status == "passed" for check in checks),
         "score": wording.public_score(question, result),

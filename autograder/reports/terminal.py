@@ -23,7 +23,7 @@ def print_result(outline: Outline, result: SubmissionResult) -> None:
             state = "answered" if found.answer_cells else "not answered yet"
             text = Text(f"Question {question.number}: {question.title} (written, {state})")
         else:
-            text = Text(inline_result(question, found)["text/plain"])
+            text = Text(inline_result(outline, found)["text/plain"])
             text.append("".join(f"\n  Note: {n}" for n in found.notes if n not in text.plain))
         text.highlight_regex(r"\A.*", "bold")
         text.highlight_regex(r"(?m)^  Note:", "yellow")

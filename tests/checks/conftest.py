@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from autograder.checks.student import Student
+from autograder.checks.student import StudentNotebook
 from autograder.records.limits import Limits
 from autograder.runtime.host.kernel import Kernel
 from autograder.runtime.spawning import KernelSource
@@ -29,6 +29,6 @@ def after(kernel):
             kernel.run_cell(textwrap.dedent(source), outputs, 60)
             errors = [output for output in outputs if output.output_type == "error"]
             assert may_fail or not errors, errors[0].evalue
-        return Student(kernel.namespace(30), lambda label: f"{label} is still ?")
+        return StudentNotebook(kernel.namespace(30), lambda label: f"{label} is still ?")
 
     return run

@@ -52,7 +52,8 @@ def run_trials(
             label = f"{trial.name} on seed {seed}"
             owners[label] = trial, seed
             only = tuple(trial.answer.loses) or None
-            jobs.append(Job(submission=replace(submission, student_id=label), seed=seed, only=only))
+            named = replace(submission, student_id=label)
+            jobs.append(Job(submission=named, seed=seed, only=only, follow_through=False))
     progress(stage := f"Running {len(jobs):,} notebooks", 0, len(jobs))
     for done, result in enumerate(grader.run(jobs), 1):
         if result.problem:

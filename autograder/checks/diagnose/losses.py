@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal
 
 from autograder.checks import expect
-from autograder.checks.student import Student, probe
+from autograder.checks.student import StudentNotebook, probe
 
 Task = Literal["regression", "binary", "multiclass", "classification"]
 _BINARY, _MULTICLASS = {"logit", "probability"}, {"logits", "probabilities", "log_probabilities"}
@@ -30,7 +30,7 @@ _INPUTS = {
 }
 
 
-def get_loss(student: Student, name: str) -> Any:
+def get_loss(student: StudentNotebook, name: str) -> Any:
     """A handle that takes `(predicted, true)`, also for a Keras loss or the name of one."""
     value = student[name]
     loss = student.apply(_in_torch_order, value if isinstance(value, str) else student.handle(name))
@@ -38,7 +38,7 @@ def get_loss(student: Student, name: str) -> Any:
     return loss
 
 
-def wrong_loss(student: Student, name: str, task: Task, *, logits: bool = False) -> None:
+def wrong_loss(student: StudentNotebook, name: str, task: Task, *, logits: bool = False) -> None:
     """The loss suits the task and averages over a batch. With `logits`, it takes raw scores."""
     loss = get_loss(student, name)
     unfit_loss(loss, task, name)

@@ -21,9 +21,9 @@ from autograder.runtime import wire
 from autograder.runtime.guest.adaptations import files, imports, libraries, notes
 from autograder.runtime.guest.adaptations import shell as shell_commands
 from autograder.runtime.guest.adaptations.libraries import Seeds, pick_device
+from autograder.runtime.guest.history import CellHistory
 from autograder.runtime.guest.ipython import start_app, use_plain_streams
 from autograder.runtime.guest.namespace import NamespaceServer
-from autograder.runtime.guest.progress import Progress
 from autograder.runtime.protocol import Launch
 from autograder.runtime.spawning import CAN_FORK, Channel
 
@@ -39,8 +39,8 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
     app = start_app(box, launch.connection)
     shell: Any = app.shell
     pd.set_option("display.max_columns", 20)  # it was imported before there was a notebook
-    progress, seeds = Progress(), Seeds()
-    _adapt(shell, box, launch, progress)
+    history, seeds = CellHistory(), Seeds()
+    _adapt(shell, box, launch, history)
     if CAN_FORK:
         os.register_at_fork(after_in_child=use_plain_streams)
     if "matplotlib.pyplot" in sys.modules:  # it was imported before there was a shell to tell
@@ -50,15 +50,15 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
         sys.modules["matplotlib"].interactive(True)
     setattr(autograder, "check", lambda *_: None)  # noqa: B010  (the checks run outside)
 
-    progress.watch(shell)
-    server = NamespaceServer(shell.user_ns, progress)
+    history.watch(shell)
+    server = NamespaceServer(shell.user_ns, history)
     threading.Thread(
         target=_relay, args=(server, line, asyncio.get_event_loop()), name="server", daemon=True
     ).start()
     snapshots = _Snapshots(server, line, box / "work")
 
     def begin_question(seed: int | None) -> None:
-        progress.begin_question()
+        history.begin_question()
         if seed is not None:
             seeds.reset(seed)
 
@@ -71,7 +71,7 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
         "begin_check": begin_check,
         "adaptations": notes.used,
         "begin_question": begin_question,
-        "note_skipped": progress.note_skipped,
+        "note_skipped": history.note_skipped,
         "can_snapshot": snapshots.is_safe,
         "snapshot": snapshots.take,
         "device": lambda: pick_device() if "torch" in sys.modules else "cpu",
@@ -80,12 +80,12 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
     app.start()
 
 
-def _adapt(shell: Any, box: Path, launch: Launch, progress: Progress) -> None:
+def _adapt(shell: Any, box: Path, launch: Launch, history: CellHistory) -> None:
     paths = files.PathRedirector(box, launch.files)
     paths.install()
     files.refuse_network(paths)
     shell_commands.install(shell, paths)
-    imports.install(shell, paths, progress.skipped_imports)
+    imports.install(shell, paths, history.skipped_imports)
     libraries.use_own_device(shell, paths)
     libraries.work_in_one_process()
     if launch.isolation in ("landlock", "user"):

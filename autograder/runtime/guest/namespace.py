@@ -17,8 +17,8 @@ import numpy as np
 from autograder.records.results import Trouble
 from autograder.runtime import wire
 from autograder.runtime.guest import other_tools
+from autograder.runtime.guest.history import CellHistory
 from autograder.runtime.guest.otter import seeding
-from autograder.runtime.guest.progress import Progress
 from autograder.runtime.protocol import reply_with
 
 _LONGEST_LISTING = 100_000
@@ -30,8 +30,8 @@ class _NoValue(Exception):
 
 
 class NamespaceServer:
-    def __init__(self, namespace: dict[str, Any], progress: Progress) -> None:
-        self._namespace, self._progress = namespace, progress
+    def __init__(self, namespace: dict[str, Any], history: CellHistory) -> None:
+        self._namespace, self._history = namespace, history
         self._folder = Path.cwd()
         self._held: list[Any] = []
         self.operations: dict[str, Callable[..., Any]] = {
@@ -44,8 +44,8 @@ class NamespaceServer:
             "apply": self._apply,
             "file": _read_file,
             "last_trouble": self._last_trouble,
-            "run_test": partial(other_tools.run_test, namespace, progress),
-            "last_cell": partial(other_tools.last_cell, progress),
+            "run_test": partial(other_tools.run_test, namespace, history),
+            "last_cell": partial(other_tools.last_cell, history),
             "reseed": seeding.reset,
         }
 
@@ -60,7 +60,7 @@ class NamespaceServer:
         except wire.WireError as error:
             wire.send(writer, reply_with(Trouble("too_large", detail=str(error))))
         except BaseException as error:  # also sys.exit() in a student's function
-            wire.send(writer, reply_with(self._progress.explain(error)))
+            wire.send(writer, reply_with(self._history.explain(error)))
 
     def release_handles(self) -> None:
         self._held.clear()
@@ -71,13 +71,13 @@ class NamespaceServer:
 
     def _get(self, name: str) -> Any:
         if name not in self._namespace:
-            raise _NoValue(self._progress.why_missing(name) or Trouble("not_found", name))
-        if trouble := self._progress.why_stale(name):
+            raise _NoValue(self._history.why_missing(name) or Trouble("not_found", name))
+        if trouble := self._history.why_stale(name):
             raise _NoValue(trouble)
         return self._namespace[name]
 
     def _last_trouble(self) -> None:
-        if trouble := self._progress.last_trouble():
+        if trouble := self._history.last_trouble():
             raise _NoValue(trouble)
 
     def _apply(self, source: str, name: str, arguments: list[Any], named: dict[str, Any]) -> Any:
@@ -96,8 +96,8 @@ class NamespaceServer:
             is_unset = isinstance(key, str) and key not in self._namespace
             if key and is_unset and f"notebook[{key!r}]" in ast.unparse(ast.parse(source)):
                 missing = Trouble("not_found", key, f"The notebook has no {key}.")
-                raise _NoValue(self._progress.why_missing(key) or missing) from error
-            detail = self._progress.explain(error).detail
+                raise _NoValue(self._history.why_missing(key) or missing) from error
+            detail = self._history.explain(error).detail
             raise _NoValue(Trouble("check_broke", name, detail)) from error
 
     def _is_students(self, frame: FrameType) -> bool:
@@ -146,8 +146,10 @@ def _call(function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
 
     modes = [(module, module.training) for module in function.modules()]
     try:
+        for module, _ in modes:
+            module.training = False  # `eval` calls `train`, which a student may have replaced
         with torch.no_grad():
-            return function.eval()(*map(place, arguments), **named)
+            return function(*map(place, arguments), **named)
     finally:
         for module, training in modes:
             module.training = training

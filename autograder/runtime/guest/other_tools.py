@@ -17,7 +17,7 @@ import numpy as np
 from IPython.core.getipython import get_ipython
 from IPython.utils.capture import capture_output
 
-from autograder.runtime.guest.progress import Progress
+from autograder.runtime.guest.history import CellHistory
 from autograder.runtime.protocol import TestOutcome
 
 _FILE = "<test>"
@@ -25,7 +25,7 @@ _LONGEST_OUTPUT = 1_000_000
 _LONGEST_ERROR = 2000
 
 
-def run_test(namespace: dict[str, Any], progress: Progress, style: str, code: str) -> Any:
+def run_test(namespace: dict[str, Any], history: CellHistory, style: str, code: str) -> Any:
     outcome = TestOutcome()
     with _captured(outcome):
         try:
@@ -33,18 +33,18 @@ def run_test(namespace: dict[str, Any], progress: Progress, style: str, code: st
         except BaseException as error:  # also sys.exit() in a student's function
             frames = traceback.walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if frame.f_code.co_filename == _FILE]
-            _note_error(outcome, error, lines[-1] if lines else 0, progress)
+            _note_error(outcome, error, lines[-1] if lines else 0, history)
     return msgspec.to_builtins(outcome)
 
 
-def last_cell(progress: Progress) -> Any:
+def last_cell(history: CellHistory) -> Any:
     """How the cell that ran last ended, whatever the notebook did to the display of errors."""
     shell: Any = get_ipython()
     result, outcome = shell.last_execution_result, TestOutcome()
     if (error := result.error_before_exec or result.error_in_exec) is not None:
         frames = traceback.walk_tb(error.__traceback__)
         lines = (line for frame, line in frames if frame.f_code.co_name == "<module>")
-        _note_error(outcome, error, next(lines, 0), progress)
+        _note_error(outcome, error, next(lines, 0), history)
     else:
         _note_value(outcome, result.result)
     return msgspec.to_builtins(outcome)
@@ -89,15 +89,17 @@ def _note_value(outcome: TestOutcome, value: Any) -> None:
         outcome.number, outcome.from_numpy = float(value), from_numpy
 
 
-def _note_error(outcome: TestOutcome, error: BaseException, line: int, progress: Progress) -> None:
+def _note_error(
+    outcome: TestOutcome, error: BaseException, line: int, history: CellHistory
+) -> None:
     outcome.error = "".join(traceback.format_exception_only(error)).strip()[:_LONGEST_ERROR]
     outcome.line, outcome.is_assertion = line, isinstance(error, AssertionError)
     if isinstance(error, NameError) and error.name:
         outcome.undefined = [error.name]
-    causes = filter(None, map(progress.why_missing, outcome.undefined))
+    causes = filter(None, map(history.why_missing, outcome.undefined))
     outcome.trouble = next(causes, None)
     if not (outcome.trouble or outcome.is_assertion):
-        outcome.trouble = progress.explain(error)
+        outcome.trouble = history.explain(error)
 
 
 class _Capped(io.StringIO):

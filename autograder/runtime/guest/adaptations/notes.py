@@ -15,7 +15,7 @@ WORDING = {
     "device": "The grader has no {} device, so its own device was used.",
     "workers": "A DataLoader ran without worker processes.",
     "jobs": "Work that asked for n_jobs ran in one process.",
-    "progress": "Progress bars were drawn as text.",
+    "progress": "CellHistory bars were drawn as text.",
 }
 _MOST_NOTES = 30
 _LONGEST_SUBJECT = 120

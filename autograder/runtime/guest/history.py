@@ -44,7 +44,7 @@ class _Run:
         )
 
 
-class Progress:
+class CellHistory:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
         self._question_start: int | None = None  # unknown in a student's own Jupyter
