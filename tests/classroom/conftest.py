@@ -14,11 +14,11 @@ from autograder.cli import main
 from autograder.platforms.api import transport
 from autograder.records.late import LatePolicy
 from autograder.records.results import SubmissionResult
-from tests.classroom.canvas_server import Canvas
-from tests.classroom.moodle_server import Moodle
-from tests.classroom.pushes import files
-from tests.classroom.servers import TOKEN, serving
 from tests.gradebook.records import OUTLINE, result
+from tests.platforms.api.canvas_server import Canvas
+from tests.platforms.api.moodle_server import Moodle
+from tests.platforms.api.pushes import files
+from tests.platforms.api.servers import TOKEN, serving
 from tests.platforms.downloads import TEMPLATE
 
 

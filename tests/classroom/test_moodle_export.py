@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.classroom import moodle_pages
-from tests.classroom.moodle_pages import upload_feedback_zip, upload_worksheet
 from tests.classroom.tables import read_rows
+from tests.platforms import moodle_pages
 from tests.platforms.downloads import notebook, write_zip
+from tests.platforms.moodle_pages import upload_feedback_zip, upload_worksheet
 from tests.platforms.spreadsheets import save
 
 SCORES = {1: 2, 2: 2, 3: 7, 4: 7}

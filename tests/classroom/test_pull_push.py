@@ -9,9 +9,9 @@ from autograder.gradebook.store import Gradebook
 from autograder.platforms.api import transport
 from autograder.records.grades import Mark
 from autograder.records.late import LatePolicy
-from tests.classroom.pushes import SCORES, assert_each_arrived_once
-from tests.classroom.servers import TOKEN
 from tests.classroom.tables import read_grades
+from tests.platforms.api.pushes import SCORES, assert_each_arrived_once
+from tests.platforms.api.servers import TOKEN
 from tests.platforms.downloads import notebook, write_folder
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from flask import jsonify, request
 
-from tests.classroom.servers import TOKEN, Platform
+from tests.platforms.api.servers import TOKEN, Platform
 
 HANDED_IN_AT = 1772758800  # 2026-03-06 01:00 UTC
 DAY = 24 * 60 * 60

@@ -12,7 +12,7 @@ from datetime import datetime
 
 from flask import Flask, abort, jsonify, redirect, request
 
-from tests.classroom.servers import TOKEN, Platform
+from tests.platforms.api.servers import TOKEN, Platform
 
 TEACHER = 900
 SUBMITTED_AT = "2026-03-06T01:00:00Z"

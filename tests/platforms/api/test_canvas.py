@@ -7,8 +7,8 @@ from autograder.classroom import push as pushing
 from autograder.gradebook.store import Gradebook
 from autograder.records.grades import Mark
 from autograder.records.late import LatePolicy
-from tests.classroom.pushes import assert_each_arrived_once
 from tests.classroom.tables import read_grades
+from tests.platforms.api.pushes import assert_each_arrived_once
 from tests.platforms.downloads import notebook, write_folder
 
 DEDUCTING = {"late_submission_deduction_enabled": True, "late_submission_deduction": 10.0}

@@ -9,10 +9,10 @@ from autograder.platforms.api import transport
 from autograder.platforms.intake.layouts import Pulled
 from autograder.records.grades import Mark
 from autograder.records.late import LatePolicy
-from tests.classroom import moodle_pages
-from tests.classroom.moodle_server import DAY, HANDED_IN_AT
-from tests.classroom.pushes import SCORES, assert_each_arrived_once
 from tests.classroom.tables import read_grades
+from tests.platforms import moodle_pages
+from tests.platforms.api.moodle_server import DAY, HANDED_IN_AT
+from tests.platforms.api.pushes import SCORES, assert_each_arrived_once
 from tests.platforms.downloads import notebook, write_folder, write_zip
 
 FEW = {1: 2, 2: 2, 3: 8, 4: 8}
