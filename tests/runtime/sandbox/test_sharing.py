@@ -41,7 +41,7 @@ for path in {paths}:
 
 def test_a_submission_that_is_alone_has_tmp_for_its_commands_and_leaves_nothing():
     if grader().kernels.isolation == "landlock":
-        pytest.skip("Landlock opens only the kernel's own folder")
+        pytest.xfail("Landlock opens only the kernel's own folder")
     folder = f"/tmp/{open_folder().name}-mine"
     with confined(alone=True) as kernel:
         assert printed(kernel, f"!mkdir {folder} && touch {folder}/a && ls {folder}") == "a\n"
