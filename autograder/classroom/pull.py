@@ -54,13 +54,17 @@ def pull(address: str, out: str | Path, *, progress: ShowProgress = quietly) -> 
         for done, (name, team) in enumerate(by_folder.items(), 1):
             try:
                 for file in team[0].files:
-                    summary.downloaded += _fetch(remote, file, folder / name)
+                    target = _local_path(file, folder / name)
+                    if not target.is_file():
+                        _download(remote, file, target)
+                        summary.downloaded += 1
                 pulled.folders[name] = tuple(member.student for member in team)
                 summary.students += len(team)
                 unavailable_in_a_row = 0
             except (Refused, Unavailable) as error:
                 summary.failed |= {_label(member): f"{file.path}: {error}" for member in team}
-                unavailable_in_a_row += isinstance(error, Unavailable)
+                if isinstance(error, Unavailable):
+                    unavailable_in_a_row += 1
                 if unavailable_in_a_row == 3:
                     raise
             progress("Downloading", done, len(by_folder))
@@ -79,18 +83,19 @@ def _folder_name(submission: RemoteSubmission) -> str:
     return f"submission-{safe_id(owner)}-{digest}"
 
 
-def _fetch(remote: RemoteAssignment, file: RemoteFile, folder: Path) -> bool:
+def _local_path(file: RemoteFile, folder: Path) -> Path:
     *parents, name = [part for part in file.path.split("/") if part.strip(".")] or ["file"]
     stem, suffix = Path(name).stem, Path(name).suffix
-    target = folder.joinpath(*map(safe_id, parents), safe_id(stem) + (suffix and safe_id(suffix)))
-    if target.is_file():
-        return False
+    safe_suffix = safe_id(suffix) if suffix else ""
+    return folder.joinpath(*map(safe_id, parents), safe_id(stem) + safe_suffix)
+
+
+def _download(remote: RemoteAssignment, file: RemoteFile, target: Path) -> None:
     with replacing(target) as stream:
         remote.download(file, stream)
         # Moodle sends its errors, and a login page comes, with status 200.
         if stream.tell() != file.size:
             raise Refused(f"{stream.tell()} bytes came instead of {file.size}")
-    return True
 
 
 def _label(submission: RemoteSubmission) -> str:
