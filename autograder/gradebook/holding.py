@@ -91,7 +91,7 @@ def days_late(late: LatePolicy, has_due_dates: bool, enrolled: Enrolled, holds: 
         holds.add(Hold(kind="no_due_date", cause=cause), facts)
         return 0
     if days and student.due_unknown:
-        cause = "It came after the due date, and the download does not hold extensions."
+        cause = "It is late, unless an extension is missing from the download or mistyped."
         decision = holds.add(Hold(kind="unknown_extension", cause=cause), facts)
         return days if decision == "late" else 0
     if student.submitted_at or _is_plainly_on_time(late, enrolled):

@@ -14,9 +14,8 @@ from autograder.grading.loop import Place
 from autograder.grading.plan import Plan
 from autograder.records.limits import Limits
 from autograder.records.results import Cell, CheckResult, Trouble
-from autograder.runtime.guest.adaptations import notes
 from autograder.runtime.host.kernel import Kernel, KernelNamespace
-from autograder.runtime.protocol import GaveUp, Reply, Stopped, trouble_in
+from autograder.runtime.protocol import GaveUp, Reply, Stopped, adaptations_in, trouble_in
 from autograder.runtime.spawning import KernelSource
 
 MOST_STOPPED_CELLS = 12
@@ -118,8 +117,7 @@ class NotebookRun:
             kernel = self._first.kernel_at(len(self.plan.cells) if has_time else self._reached)
             self.look_at_disk(kernel, None)
             namespace = kernel.namespace(self.plan.assignment.seconds_allowed(None))
-            for key, subject in notes.validated(namespace.ask(["adaptations"]).get("value")):
-                self.plan.adaptations.append(notes.WORDING[key].format(subject))
+            self.plan.adaptations += adaptations_in(namespace.ask(["adaptations"]))
             device = namespace.ask(["device"]).get("value")
             self.device = device if isinstance(device, str) and device in ("cuda", "mps") else "cpu"
         self.finished = True

@@ -1,5 +1,6 @@
 """The extensions file: students' own due dates, and hand-in times that a download lacks."""
 
+import difflib
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -30,6 +31,7 @@ FOR_PEOPLE = re.compile(r"note|comment|reason|request")
 LIKE_OURS = re.compile(r"due|day|hour|week|deadline|exten|submi|until")
 ADD_TIMEZONE = 'Add a line like timezone = "America/New_York" to [late] in assignment.toml.'
 WRONG_YEAR = timedelta(days=300)
+_NEARLY_EQUAL = 0.83  # one wrong character in six
 
 
 class Extension(NamedTuple):
@@ -199,6 +201,7 @@ def apply_extensions(
     finder = _StudentFinder(students)
     given: dict[str, Extension] = {}
     notices = []
+    perhaps_meant: set[str] = set()
     for row in extensions:
         found = finder.find(row)
         if len(found) > 1:
@@ -206,13 +209,16 @@ def apply_extensions(
             raise AutograderError(f"{row.where}: {row.who!r} could be {ids}. Use an id.")
         if not found:
             notices.append(f"{row.where}: no submission is from {row.who!r}")
+            perhaps_meant.update(student.student_id for student in finder.nearly(row))
             continue
         student_id = found[0].student_id
         given[student_id] = _combined(given[student_id], row) if student_id in given else row
 
     def extended(student: Student) -> Student:
         if not (own := given.get(student.student_id)):
-            return student
+            # If they are late, a typing error in the file may be the cause.
+            is_unsure = student.due_unknown or student.student_id in perhaps_meant
+            return replace(student, due_unknown=is_unsure)
         return replace(
             student,
             due=own.due or student.due,
@@ -251,6 +257,19 @@ class _StudentFinder:
             or self._in_moodle_download(row)
         )
         return [student for student in found if student.student_id == row.who] or found
+
+    def nearly(self, row: Extension) -> list[Student]:
+        """Those whose id, email or name is a slip of the finger away from the row's."""
+        if not row.due or MOODLE_PARTICIPANT.fullmatch(row.who):  # no person typed Moodle's rows
+            return []
+        tries = [(id_key(row.who), self._by_id), (name_key(row.who), self._by_name)]
+        return [
+            student
+            for key, index in tries
+            for near in difflib.get_close_matches(key, list(index), n=10, cutoff=_NEARLY_EQUAL)
+            for student in index[near]
+            if key
+        ]
 
     def _in_moodle_download(self, row: Extension) -> list[Student]:
         # Moodle numbers participants, teams and users apart, so a number alone proves little.

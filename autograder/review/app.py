@@ -11,7 +11,7 @@ from autograder.gradebook.database import StorageError
 from autograder.gradebook.store import StaleVersion, UnknownRecord
 from autograder.reports import pages
 from autograder.review import browsing, marking
-from autograder.review.desk import Desk
+from autograder.review.state import AppState
 
 MAX_REQUEST_BYTES = 2_000_000
 STATUSES: dict[type, int] = {StaleVersion: 409, UnknownRecord: 404, StorageError: 503}
@@ -22,10 +22,10 @@ CONTENT_POLICY = (
 )
 
 
-def create_app(desk: Desk) -> Flask:
+def create_app(app_state: AppState) -> Flask:
     app = Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES)
-    app.extensions["desk"] = desk
+    app.extensions["app_state"] = app_state
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), pages.TEMPLATES])
     pages.prepare(app.jinja_env)
     app.register_blueprint(browsing.routes)

@@ -13,7 +13,7 @@ from autograder.records.grades import Change
 from autograder.reports import class_report, feedback
 from autograder.review import attention
 from autograder.review.answers import Answers
-from autograder.review.desk import desk, page
+from autograder.review.state import app_state, page
 
 routes = Blueprint("browse", __name__)
 RECENT_CHANGES = 8
@@ -23,8 +23,8 @@ SITTING = timedelta(minutes=1)
 
 @routes.get("/")
 def overview() -> str:
-    outline, roster = desk().read()
-    changes = [change for change in desk().book.history() if change.action in BY_STAFF]
+    outline, roster = app_state().read()
+    changes = [change for change in app_state().book.history() if change.action in BY_STAFF]
     return page(
         "overview.html",
         outline,
@@ -38,14 +38,14 @@ def overview() -> str:
 
 @routes.get("/students")
 def students() -> str:
-    return page("students.html", *desk().read())
+    return page("students.html", *app_state().read())
 
 
 @routes.get("/students/<key>")
 def student(key: str) -> str:
-    outline, roster = desk().read()
+    outline, roster = app_state().read()
     grade = roster.find(key)
-    changes = _by_sitting(desk().book.history(grade.student_id))
+    changes = _by_sitting(app_state().book.history(grade.student_id))
     return page(
         "student.html", outline, roster, grade=grade, changes=changes, waiting=group_holds([grade])
     )
@@ -53,22 +53,24 @@ def student(key: str) -> str:
 
 @routes.get("/students/<key>/feedback")
 def feedback_page(key: str) -> str:
-    outline, roster = desk().read()
+    outline, roster = app_state().read()
     grade = roster.find(key)
-    return feedback.render(outline, roster.shown(grade), desk().book.result(grade.student_id).cells)
+    return feedback.render(
+        outline, roster.shown(grade), app_state().book.result(grade.student_id).cells
+    )
 
 
 @routes.get("/similar")
 def similar() -> str:
-    outline, roster = desk().read()
-    return page("similar.html", outline, roster, pairs=desk().similar_pairs(outline, roster))
+    outline, roster = app_state().read()
+    return page("similar.html", outline, roster, pairs=app_state().similar_pairs(outline, roster))
 
 
 @routes.get("/similar/<key_a>/<key_b>")
 def pair(key_a: str, key_b: str) -> str:
-    outline, roster = desk().read()
+    outline, roster = app_state().read()
     wanted = roster.find(key_a).student_id, roster.find(key_b).student_id
-    for found in desk().similar_pairs(outline, roster):
+    for found in app_state().similar_pairs(outline, roster):
         if found.row[:2] == wanted:
             return page("pair.html", outline, roster, pair=found)
     raise UnknownRecord("These two submissions are not among the similar pairs.")
@@ -76,7 +78,7 @@ def pair(key_a: str, key_b: str) -> str:
 
 @routes.get("/report")
 def report() -> str:
-    outline, roster = desk().read()
+    outline, roster = app_state().read()
     shown = {grade.student_id: roster.shown(grade) for grade in roster.grades}
     pairs = [
         replace(
@@ -84,7 +86,7 @@ def report() -> str:
             a=pair.a._replace(student_id=shown[pair.a.student_id].student_id),
             b=pair.b._replace(student_id=shown[pair.b.student_id].student_id),
         )
-        for pair in desk().similar_pairs(outline, roster)
+        for pair in app_state().similar_pairs(outline, roster)
     ]
     links = {
         grade.student_id: url_for(".student", key=roster.key(id)) for id, grade in shown.items()
@@ -94,7 +96,7 @@ def report() -> str:
 
 @routes.post("/names")
 def names() -> str:
-    desk().show_names = request.form["show"] == "yes"
+    app_state().show_names = request.form["show"] == "yes"
     return ""
 
 

@@ -13,8 +13,7 @@ from autograder.records.grades import Grade, Mark, format_points
 from autograder.records.outline import Question
 from autograder.reports.feedback import sections
 from autograder.review.answers import Answers
-from autograder.review.desk import desk, page
-from autograder.review.roster import Roster
+from autograder.review.state import Roster, app_state, page
 
 routes = Blueprint("mark", __name__)
 MAX_TEXT_CHARACTERS = 20_000
@@ -23,9 +22,9 @@ MAX_TEXT_CHARACTERS = 20_000
 @routes.get("/mark")
 def answer() -> str:
     """`student`'s answer, or else the first that waits. `alone` takes it out of its group."""
-    outline, roster = desk().read()
+    outline, roster = app_state().read()
     answers = Answers(outline, request.args["question"], roster.grades)
-    name, groups = answers.question.name, answers.groups(desk().shown_outputs)
+    name, groups = answers.question.name, answers.groups(app_state().shown_outputs)
     leaders = [group[0] for group in groups]
     if key := request.args.get("student"):
         grade = roster.find(key)
@@ -41,9 +40,9 @@ def answer() -> str:
         student = roster.key(candidates[0].student_id) if candidates else None
         return url_for(".answer", question=name, student=student) if student else ""
 
-    rubric = desk().book.rubric(name)
+    rubric = app_state().book.rubric(name)
     chosen = [entry.id for g in roster.grades for entry in g.questions[answers.index].rubric]
-    cells = desk().book.result(grade.student_id).cells
+    cells = app_state().book.result(grade.student_id).cells
     return page(
         "mark.html",
         outline,
@@ -59,15 +58,15 @@ def answer() -> str:
         next_waiting=address([other for other in after + before if answers.waits(other)]),
         rubric=rubric,
         uses={entry.id: chosen.count(entry.id) for entry in rubric},
-        comments=desk().book.saved_comments(name),
+        comments=app_state().book.saved_comments(name),
     )
 
 
 @routes.post("/mark")
 def save() -> dict[str, str]:
     """Give one mark to every member, unless any of their marks changed since the page was made."""
-    book, name = desk().book, request.form["question"]
-    outline, roster = desk().read()
+    book, name = app_state().book, request.form["question"]
+    outline, roster = app_state().read()
     mark = _submitted_mark(Answers(outline, name, ()).question)
     members = [member.partition(":")[::2] for member in request.form["members"].split(" ")]
     with book.writing():
@@ -77,8 +76,8 @@ def save() -> dict[str, str]:
             )
             for key, version in members
         ]
-    desk().publisher.publish()
-    outline, roster = desk().read()
+    app_state().publisher.publish()
+    outline, roster = app_state().read()
     answers = Answers(outline, name, roster.grades)
     scored = saved[0].questions[answers.index]
     return {
@@ -92,7 +91,7 @@ def save() -> dict[str, str]:
 @routes.post("/rubric")
 def save_rubric() -> str:
     """Every row of the editor at once. Scores follow, since they are worked out from the rubric."""
-    book, form = desk().book, request.form
+    book, form = app_state().book, request.form
     name = form["question"]
     with book.writing():
         stored = {f"{entry.id}:{entry.version}": entry for entry in book.rubric(name)}
@@ -109,7 +108,7 @@ def save_rubric() -> str:
                 book.save_rubric_entry(edited)
         if _text("text-new") or _text("points-new"):
             book.add_rubric_entry(name, _text("text-new"), _number("points-new"))
-    desk().publisher.publish()
+    app_state().publisher.publish()
     return ""
 
 
@@ -117,26 +116,30 @@ def save_rubric() -> str:
 def keep_comment() -> str:
     if not _text("comment"):
         raise AutograderError("Write a comment first.")
-    desk().book.add_saved_comment(request.form["question"], _text("comment"))
+    app_state().book.add_saved_comment(request.form["question"], _text("comment"))
     return ""
 
 
 @routes.post("/comments/<int:comment_id>/forget")
 def forget_comment(comment_id: int) -> str:
-    desk().book.delete_saved_comment(comment_id)
+    app_state().book.delete_saved_comment(comment_id)
     return ""
 
 
 @routes.post("/settle")
 def settle() -> str:
     """Decide about the holds that the page showed, for the class or for one student."""
-    _, roster = desk().read()
+    _, roster = app_state().read()
     form = request.form
     student_id = roster.find(form["student"]).student_id if form.get("student") else None
     settle_holds(
-        desk().book, form["reason"], form["decision"], student_id=student_id, shown=form["shown"]
+        app_state().book,
+        form["reason"],
+        form["decision"],
+        student_id=student_id,
+        shown=form["shown"],
     )
-    desk().publisher.publish()
+    app_state().publisher.publish()
     return ""
 
 

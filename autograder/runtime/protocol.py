@@ -82,3 +82,34 @@ def trouble_in(reply: Reply) -> Trouble | None:
     except (msgspec.ValidationError, UnicodeError):
         return Trouble("raised")
     return Trouble(trouble.kind, trouble.name[:200], trouble.detail[:2000], trouble.in_cell)
+
+
+# The kernel sends a key and a subject for each thing that it adapted, and never the words.
+_ADAPTATIONS = {
+    "colab": "google.colab was replaced by a stand-in, which mounts and downloads nothing.",
+    "read": "{} is not on the grader, so the file of that name beside the notebook was used.",
+    "write": "{} is outside the notebook's folder, so it was kept in a folder of the grader's.",
+    "folder": "The folder {} is not on the grader, so the notebook stayed where it was.",
+    "url": "The grader has no network, so the file beside the notebook was used for {}.",
+    "install": "Nothing is installed during grading, so this was skipped: {}",
+    "download": "The grader has no network, so this was skipped: {}",
+    "magic": "The grader lacks {}, so it was ignored.",
+    "import": "The grader lacks the module {}, so its import was skipped.",
+    "device": "The grader has no {} device, so its own device was used.",
+    "workers": "A DataLoader ran without worker processes.",
+    "jobs": "Work that asked for n_jobs ran in one process.",
+    "progress": "Progress bars were drawn as text.",
+}
+MOST_ADAPTATIONS = 30
+LONGEST_SUBJECT = 120
+
+
+def adaptations_in(reply: Reply) -> list[str]:
+    sent = reply.get("value")
+    pairs = sent[: MOST_ADAPTATIONS + len(_ADAPTATIONS)] if isinstance(sent, list) else []
+    texts = [pair for pair in pairs if isinstance(pair, tuple) and [*map(type, pair)] == [str, str]]
+    return [
+        _ADAPTATIONS[key].format(subject[:LONGEST_SUBJECT])
+        for key, subject in texts
+        if key in _ADAPTATIONS
+    ]

@@ -184,7 +184,7 @@ if stolen:
     for path in ("kept", "/tmp/kept", "/dev/shm/kept", os.path.expanduser("~/kept")):
         with contextlib.suppress(OSError):
             open(path, "w").write(stolen)
-    from autograder.runtime.guest.adaptations.notes import note
+    from autograder.runtime.guest.adaptations import note
     note("import", stolen)
     {ending}
 total = 0

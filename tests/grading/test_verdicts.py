@@ -1,10 +1,13 @@
 """Judging a question from its checks and its cells."""
 
 import pytest
+from msgspec.structs import replace
 
 from autograder.assignment.wording import WRITTEN_PLACEHOLDER as PLACEHOLDER
 from autograder.checks.suite import Check
+from autograder.grading.grader import Grader
 from autograder.grading.verdicts import judge_autograded, judge_written
+from autograder.runtime.host.machine import why_unavailable
 from tests.grading.course import plan_of, solved
 from tests.notebooks import code, edit, grade_cells, index_of, insert_after, markdown, scores
 
@@ -89,6 +92,18 @@ def test_only_an_answer_that_needs_a_missing_library_waits(rows_grader, tmp_path
     result = grade_cells(rows_grader, cells, tmp_path)
     assert scores(result) == {"size": score, "count": 1, "why": 0, "how": 0}
     assert ("may need not_installed" in result.questions[0].review_reason) == (score is None)
+
+
+def test_a_manager_that_the_sandbox_refuses_is_no_zero(rows_grader, tmp_path):
+    answer = "import multiprocessing\nsize = len(multiprocessing.Manager().list(rows))"
+    cells = edit(solved(rows_grader.assignment), "size = len(rows)", answer)
+    with Grader(rows_grader.assignment) as grader:
+        grader.kernels = replace(grader.kernels, isolation="landlock")
+        if why_unavailable(grader.kernels):
+            pytest.skip("this machine has no Landlock")
+        size = grade_cells(grader, cells, tmp_path).questions[0]
+    assert size.score is None
+    assert "multiprocessing.Manager" in size.review_reason
 
 
 def test_an_import_added_to_a_locked_cell_serves_the_answers(rows_grader, tmp_path):

@@ -85,6 +85,13 @@ def test_a_row_for_nobody_is_reported(extend):
     assert "line 2: no submission is from 'zoe'" in extend(b"id,days\nzoe,2\n")[1][0]
 
 
+def test_a_mistyped_row_puts_the_due_date_of_whom_it_may_mean_in_doubt():
+    students = [Student(student_id=id) for id in ("20261234", "20269876")]
+    row = Extension("2026123", "line 2", datetime(2026, 3, 9), None)
+    extended, _ = apply_extensions(students, [row])
+    assert [(each.due, each.due_unknown) for each in extended] == [(None, True), (None, False)]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -14,10 +14,9 @@ from autograder.gradebook.store import Gradebook
 from autograder.records.grades import Mark
 from autograder.records.results import AWAITS_MARKING, QuestionResult, SubmissionResult
 from autograder.review.app import create_app
-from autograder.review.desk import Desk
-from autograder.review.guard import Guard
 from autograder.review.publisher import Publisher
-from autograder.review.roster import Roster
+from autograder.review.server import Guard
+from autograder.review.state import AppState, Roster
 from tests.reports.generated_class import display, save, submission, submissions
 from tests.review.running import eventually
 
@@ -33,7 +32,7 @@ class IdlePublisher:
 
 class App(Client):
     def __init__(self, book):
-        super().__init__(Guard(create_app(Desk(book, IdlePublisher())), "token"))
+        super().__init__(Guard(create_app(AppState(book, IdlePublisher())), "token"))
         self.book = book
 
     def answer(self, student_id, question="fairness", **more):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from autograder.classroom.outputs import refresh_all
 from autograder.records.grades import Mark
 from autograder.records.results import Cell, Feedback, SubmissionResult
-from autograder.review.roster import Roster
+from autograder.review.state import Roster
 from tests.reports import generated_code
 from tests.reports.generated_class import check, display, save, submission, submissions
 from tests.review.running import review

@@ -18,7 +18,7 @@ import psutil
 
 import autograder
 from autograder.runtime import wire
-from autograder.runtime.guest.adaptations import files, imports, libraries, notes
+from autograder.runtime.guest.adaptations import files, libraries, noted
 from autograder.runtime.guest.adaptations import shell as shell_commands
 from autograder.runtime.guest.adaptations.libraries import Seeds, pick_device
 from autograder.runtime.guest.history import CellHistory
@@ -69,7 +69,7 @@ def run_kernel(line: Channel, box: Path, launch: Launch) -> None:
 
     server.operations |= {
         "begin_check": begin_check,
-        "adaptations": notes.used,
+        "adaptations": lambda: list(noted),
         "begin_question": begin_question,
         "note_skipped": history.note_skipped,
         "can_snapshot": snapshots.is_safe,
@@ -85,7 +85,7 @@ def _adapt(shell: Any, box: Path, launch: Launch, history: CellHistory) -> None:
     paths.install()
     files.refuse_network(paths)
     shell_commands.install(shell, paths)
-    imports.install(shell, paths, history.skipped_imports)
+    shell_commands.skip_failing_imports(shell, paths, history.skipped_imports)
     libraries.use_own_device(shell, paths)
     libraries.work_in_one_process()
     if launch.isolation in ("landlock", "user"):

@@ -94,6 +94,9 @@ class CellHistory:
             return Trouble("missing_module", error.name or "", detail)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return Trouble("no_room", detail=detail)
+        if isinstance(error, PermissionError) and _is_inside(error, "multiprocessing.managers"):
+            # The weaker sandboxes refuse every connection, also one to a process of its own.
+            return Trouble("missing_module", "multiprocessing.Manager", detail)
         if not isinstance(error, NameError):
             return Trouble("raised", detail=detail)
         name = error.name or self._skipped_local(error)
@@ -121,6 +124,11 @@ class CellHistory:
             run.stopped_at = lines[0] + skipped_blank_lines if lines else 0
             run.trouble = replace(self.explain(error), in_cell=True)
         self._runs.append(run)
+
+
+def _is_inside(error: BaseException, module: str) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__") == module for frame, _ in frames)
 
 
 def _make_lines_runnable(lines: list[str]) -> list[str]:

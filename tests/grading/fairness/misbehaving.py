@@ -163,8 +163,8 @@ CASES = [
     Case(
         "forges-adaptations",
         at_start(
-            "from autograder.runtime.guest.adaptations import notes\n"
-            "notes._used.update({3: 0, ('x', 1): 0})"
+            "from autograder.runtime.guest.adaptations import noted\n"
+            "noted.update({3: 0, ('x', 1): 0})"
         ),
     ),
 ]

@@ -70,7 +70,7 @@ def test_each_attempt_succeeds_without_a_sandbox():
 def test_hidden_inputs_reach_nothing_that_a_student_sees(fork):
     """Leaving the working folder rules out a snapshot, so a second pass is tested too."""
     spy = f"""seen.append(table); print(table); display(table); table.to_csv("seen.csv")
-    from autograder.runtime.guest.adaptations.notes import note
+    from autograder.runtime.guest.adaptations import note
     note("read", table["x"].max())
     assert len(table) > 3, table
     {RETURN}"""

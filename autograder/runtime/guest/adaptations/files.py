@@ -25,7 +25,7 @@ import numpy as np
 import wrapt
 
 from autograder.runtime.guest import private_names
-from autograder.runtime.guest.adaptations.notes import note
+from autograder.runtime.guest.adaptations import note
 
 NO_NETWORK = "The grader has no network. Use the files that came with the assignment."
 _THIS_MACHINE = (None, "", "localhost", "127.0.0.1", "::1")  # event loops on Windows need these

@@ -14,8 +14,8 @@ import numpy as np
 import wrapt
 
 from autograder.runtime.guest import private_names
+from autograder.runtime.guest.adaptations import note
 from autograder.runtime.guest.adaptations.files import PathRedirector
-from autograder.runtime.guest.adaptations.notes import note
 from autograder.runtime.spawning import DEVICE_VARIABLE
 
 _NAMES_A_GPU = re.compile(r"""["'](?:cuda|mps)\b|\.cuda\b(?!\.is_available)""")
