@@ -26,7 +26,7 @@ def solution_findings(assignment: Assignment, solved: SubmissionResult) -> Itera
     if assignment.other_tool:
         yield f"Read as a course for {assignment.tool}."
         yield from assignment.other_tool.notices
-    lost = [q for q in solved.questions if q.has_loss]
+    lost = [q for q in solved.questions if q.has_failure]
     if lost:
         yield (
             f"The solution earns {_earned(solved):g} of {possible:g} autograded points "
@@ -78,7 +78,7 @@ def prove(
             found = list(answer_faults(assignment, tried[result.student_id][0], result))
         elif name := left_blank.get(result.student_id, ""):
             found = list(_unearned_points(assignment, result.questions[:1]))
-            if later := ", ".join(q.name for q in result.questions[1:] if q.has_loss):
+            if later := ", ".join(q.name for q in result.questions[1:] if q.has_failure):
                 knock_ons.append(f"With {name} left blank, points are also lost in {later}.")
         else:
             found = list(_unearned_points(assignment, result.questions))

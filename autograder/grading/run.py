@@ -32,7 +32,12 @@ class Budget:
         """No question is begun after `last_start`, which is a time of `time.monotonic`."""
         self._seconds = _BUDGET_FACTOR * limits.submission_seconds
         self._last_start, self._began = last_start, time.thread_time()
-        self.kernels: list[Kernel] = []
+        self.kernels: list[Kernel] = []  # that are running
+
+    def close(self, kernel: Kernel) -> None:
+        kernel.close()
+        self.kernels.remove(kernel)
+        self._seconds -= kernel.spent_seconds
 
     def require_time(self) -> None:
         in_kernels = sum(kernel.spent_seconds for kernel in self.kernels)
@@ -202,7 +207,7 @@ class _Pass:
 
     def close(self) -> None:
         if self._kernel:
-            self._kernel.close()
+            self._run.budget.close(self._kernel)
         self._kernel, self.forks = None, {}
 
     def _start_again(self) -> Kernel:

@@ -70,7 +70,7 @@ def require_full_marks(assignment: Assignment, result: SubmissionResult) -> None
     lost = [
         f"\nquestion {question.name}:\n{explain(question)}"
         for question in result.questions
-        if question.has_loss
+        if question.has_failure
     ]
     if any(c.metrics and c.status != "passed" for q in result.questions for c in q.checks):
         lost.append(f"\nTo find a fair threshold, run: autograder calibrate {assignment.root}")

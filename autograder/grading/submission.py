@@ -42,6 +42,8 @@ def grade_submission(
     except Unreadable as cause:
         student_id = job.submission.student_id
         return SubmissionResult(student_id=student_id, status="unreadable", problem=str(cause))
+    for cell in saved:
+        cell.outputs = []  # they can take a hundred megabytes, and count for nothing
     return _Grading(suite, job, kernels, expected, last_start, watch).grade(saved)
 
 
@@ -120,7 +122,7 @@ class _Grading:
 
     def _follow_through(self, stops: Mapping[int, str]) -> None:
         plan = self._own.plan
-        failed = [found.name for found in map(self._own.judge, self._questions) if found.has_loss]
+        failed = [found.name for found in map(self._own.judge, self._questions) if found.own_loss]
         if not (again := follow_through.worth_another_look(plan, failed)):
             return
         second = follow_through.with_stand_ins(plan, failed)
@@ -160,17 +162,17 @@ class _Grading:
         own, second = self._own, self._second
         results = [own.judge(question) for question in self._questions]
         holds = list(verdicts.holds(own.plan, results, self._solution.failing, own.machine_trouble))
-        failed = [result.name for result in results if result.has_loss]
-        failed_in_public = [result.name for result in results if result.has_public_loss]
         for index, (question, result) in enumerate(zip(self._questions, results, strict=True)):
-            if result.name not in failed[1:]:
+            earlier = [other for other in results[:index] if other.has_failure]
+            if not (result.has_failure and earlier):
                 continue
-            earlier = failed[: failed.index(result.name)]
-            causes = [name for name in earlier if name in self._builds_on[result.name]]
-            result = replace(result, mend_first=tuple(n for n in causes if n in failed_in_public))
+            causes = [other for other in earlier if other.name in self._builds_on[result.name]]
+            in_public = tuple(other.name for other in causes if other.has_public_failure)
+            results[index] = result = replace(result, mend_first=in_public)
             if second and result.name in second.questions:
-                result = follow_through.better_of(result, second.judge(question), causes or earlier)
-            results[index] = result
+                # One that is right in itself, as its own second look shows, needs no mending.
+                after = [other.name for other in causes or earlier if not other.is_knock_on]
+                results[index] = follow_through.better_of(result, second.judge(question), after)
         if second and second.machine_trouble:
             holds.append(Hold(kind="machine", cause=second.machine_trouble, in_hidden_run=True))
         must_wait = holds or any(result.score is None for result in results)

@@ -60,18 +60,18 @@ def check(question: str) -> None:
     if question not in names:
         raise _Mistake(f"No checked question is named {question!r}. There are: {', '.join(names)}.")
     result = _checked(manifest, question)
-    if result.has_loss:
+    if result.has_failure:
         earlier = manifest.builds_on.get(question, [])
         # One that has passed is not checked again, since later cells may have changed its values.
         unsure = [name for name in names if name in earlier and name not in _passed]
-        failing = (name for name in unsure if _checked(manifest, name).has_loss)
+        failing = (name for name in unsure if _checked(manifest, name).has_failure)
         result = replace(result, mend_first=tuple(itertools.islice(failing, 1)))
     display(inline_result(assignment.outline, result), raw=True)
 
 
 def _checked(manifest: Manifest, question: str) -> QuestionResult:
     result = QuestionResult(name=question, score=None, checks=run_live(manifest, question))
-    if result.has_loss:
+    if result.has_failure:
         _passed.discard(question)
     else:
         _passed.add(question)

@@ -52,7 +52,7 @@ def _with_stale_notes(
     question: QuestionResult, cells: Sequence[Cell], saved: Sequence[Cell]
 ) -> QuestionResult:
     """Points out work that ran in the student's own kernel, but does not from a clean start."""
-    if not question.has_loss:
+    if not question.has_failure:
         return question
     own = [cell for cell in cells if cell.question == question.name]
     notes = [note for cell in own for note in _leftover(cell, saved[cell.number - 1], cells)]

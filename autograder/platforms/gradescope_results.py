@@ -182,15 +182,18 @@ def _tests(
             "visibility": "visible" if seen else settings.hidden_checks,
             "tags": _tags(question, needs_review=bool(found.review_reason)),
         }
-    if (second := found.follow_through) and (second.points or second.review_reason):
-        unsettled = f"Follow-through marks could not be settled. {_FOR_STAFF}"
+    # It is there whatever the hidden run gave, since students can tell whether any test is hidden.
+    if second := found.follow_through:
+        told = found.follow_through_notice(outline) or "It earns no more after right earlier work."
+        if second.review_reason:
+            told = f"Follow-through marks could not be settled. {_FOR_STAFF}"
         yield {
             "number": f"{question.number}.{len(found.checks) + 2}",
             "name": f"{heading}: follow-through",
             "score": second.points,
             "max_score": 0,
-            "status": "failed" if second.review_reason else "passed",
-            "output": unsettled if second.review_reason else found.follow_through_notice(outline),
+            "status": "passed" if second.points and not second.review_reason else "failed",
+            "output": told,
             "visibility": settings.hidden_checks,
             "tags": [question.name, "needs_review"] if second.review_reason else [question.name],
         }

@@ -119,13 +119,24 @@ class QuestionResult(Struct, frozen=True, kw_only=True):
     follow_through: FollowThrough | None = None
 
     @property
-    def has_loss(self) -> bool:
-        """In the student's own run."""
+    def own_loss(self) -> float:
+        """The points lost in the student's own run."""
+        return sum(check.points - check.score for check in self.checks)
+
+    @property
+    def has_failure(self) -> bool:
+        """Also on a check that only guides."""
         return any(check.status != "passed" for check in self.checks)
 
     @property
-    def has_public_loss(self) -> bool:
+    def has_public_failure(self) -> bool:
         return any(check.status != "passed" and not check.hidden for check in self.checks)
+
+    @property
+    def is_knock_on(self) -> bool:
+        """It lost points only through earlier mistakes."""
+        second = self.follow_through
+        return bool(second and all(check.status == "passed" for check in second.checks))
 
     @property
     def why_it_waits(self) -> str:
@@ -142,7 +153,7 @@ class QuestionResult(Struct, frozen=True, kw_only=True):
         return replace(self, checks=tuple(checks))
 
     def mend_first_notice(self, outline: Outline) -> str:
-        if not (self.mend_first and self.has_public_loss):
+        if not (self.mend_first and self.has_public_failure):
             return ""
         earlier = outline.in_words(self.mend_first)
         return f"Mend {earlier} first. This question builds on it, and may be right as it is."

@@ -169,6 +169,7 @@ def test_feedback_says_which_points_came_this_way_and_the_report_counts_causes(
     summary = autograder.grade(course[0], tmp_path / "a.ipynb", tmp_path / "out")
     page = summary.rows[0].feedback.read_text()
     assert "earns 3 more points when the work before it is right. Mend question 1 (Scale)." in page
+    assert "earns 2 more points when the work before it is right. Mend question 1 (Scale)." in page
     assert "Add them up" not in page
     assert "total is too small" in page
     assert "total is too small" not in summary.report.read_text()
