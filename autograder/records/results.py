@@ -163,8 +163,8 @@ class QuestionResult(Struct, frozen=True, kw_only=True):
             return ""
         points, earlier = self.follow_through.points, outline.in_words(self.follow_through.after)
         return (
-            f"Follow-through: this answer earns {points:g} more point{'' if points == 1 else 's'} "
-            f"when the work before it is right. Mend {earlier}."
+            f"Follow-through: you get {points:g} point{'' if points == 1 else 's'} that this "
+            f"answer earns when the work before it is right. Mend {earlier}."
         )
 
     @property

@@ -168,8 +168,9 @@ def test_feedback_says_which_points_came_this_way_and_the_report_counts_causes(
     save(changed(grader, WRONG_SCALE), tmp_path / "a.ipynb")
     summary = autograder.grade(course[0], tmp_path / "a.ipynb", tmp_path / "out")
     page = summary.rows[0].feedback.read_text()
-    assert "earns 3 more points when the work before it is right. Mend question 1 (Scale)." in page
-    assert "earns 2 more points when the work before it is right. Mend question 1 (Scale)." in page
+    notice = "{} points that this answer earns when the work before it is right. Mend question 1 ("
+    assert notice.format(3) in page
+    assert notice.format(2) in page
     assert "Add them up" not in page
     assert "total is too small" in page
     assert "total is too small" not in summary.report.read_text()
