@@ -88,7 +88,7 @@ def test_an_image_in_a_fenced_solution_stays_out_of_the_template(scaffold_copy):
         ("master.py", "# name: clean", "# name: clean\n# points: 5", "checks add up to 2"),
         ("master.py", "trips.head()", "trips.haed()", "cell 2: this cell of the solution failed"),
         ("assignment.toml", "cell_seconds", "cell_secs", "Did you mean cell_seconds?"),
-        ("checks/public.py", '"clean", points=2', '"claen"', "no autograded question is named"),
+        ("checks/public.py", '"clean", points=1', '"claen"', "no autograded question is named"),
         ("checks/public.py", "import pytest", "import pytset", "No module named 'pytset'"),
         ("checks/hidden.py", "full=4, zero=6", "full=1, zero=6", "the solution loses points"),
         ("checks/public.py", 'student["alpha"]', "1", "test_alpha gives 1 points for no work"),

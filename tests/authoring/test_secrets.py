@@ -67,7 +67,7 @@ PACKINGS = {
         (MARKED, "has a solution marker"),
         ("rate = 0.3  # SOLUTION\n", "has a solution marker"),
         (SOLVED, "the solution also stands in"),
-        ("checks/hidden.py", "test_error_on_unseen_trips also stands in"),
+        ("checks/hidden.py", "test_clean_values also stands in"),
         ("source/trips.csv", "250 of the rows of holdout/trips.csv"),
     ],
 )

@@ -58,9 +58,17 @@ def test_grading_needs_no_earlier_build(scaffold_copy, tmp_path):
     with Grader(load_assignment(scaffold_copy)) as grader:
         cells = solution_cells(grader.assignment)
         edit(cells, 'subset=["minutes"])', 'subset=["minutes"])[1:]')
-        assert said(grade_cells(grader, cells, tmp_path), "clean") == [
+        assert said(grade_cells(grader, cells, tmp_path), "clean")[0] == (
             "clean_trips has too few rows."
-        ]
+        )
+
+
+def test_the_right_number_of_wrong_rows_earns_only_the_public_point(scaffold_grader, tmp_path):
+    cells = solution_cells(scaffold_grader.assignment)
+    edit(cells, 'subset=["minutes"])', 'subset=["minutes"]).assign(stops=1)')
+    result = grade_cells(scaffold_grader, cells, tmp_path)
+    assert scores(result)["clean"] == 1
+    assert said(result, "clean") == ["clean_trips has wrong values."]
 
 
 def test_a_picture_pasted_into_a_written_answer_is_kept(scaffold_grader, tmp_path):

@@ -5,6 +5,12 @@ import pytest
 from autograder import expect, metrics
 
 
+@pytest.mark.question("clean", points=1, requires="test_clean_rows")
+def test_clean_values(like_solution):
+    """Every finished trip is kept as it was."""
+    like_solution("clean_trips", any_order=True)
+
+
 @pytest.mark.question("model", points=4, requires="test_predictions")
 def test_error_on_unseen_trips(student, holdout):
     """The model predicts trips that it has never seen."""

@@ -5,9 +5,9 @@ import pytest
 from autograder import expect
 
 
-@pytest.mark.question("clean", points=2)
+@pytest.mark.question("clean", points=1)
 def test_clean_rows(student, expected):
-    """Every finished trip is kept, and no other."""
+    """The table has one row for each finished trip."""
     table = student.frame("clean_trips")
     expect.columns(table, ["distance_km", "stops", "weather", "minutes"], "clean_trips")
     expect.no_missing(table, "clean_trips", hint="Drop the rows that have no minutes.")
