@@ -62,9 +62,9 @@ class StudentNotebook:
     def call(self, name: str, /, *arguments: Any, **named: Any) -> Any:
         return _typed(self[name], Handle, name, "a function")(*arguments, **named)
 
-    def predict(self, name: str, rows: Any, *, numeric: bool = True) -> NDArray[Any]:
+    def predict(self, name: str, rows: Any, *arguments: Any, numeric: bool = True) -> NDArray[Any]:
         """Call a function on raw rows. Returns one value for each row, as a flat array."""
-        what, result = f"The result of {name}", self.call(name, rows)
+        what, result = f"The result of {name}", self.call(name, rows, *arguments)
         values = as_numbers(result, what) if numeric else _as_array(result, what)
         if values.shape == () and len(rows) == 1:  # squeeze() on one row
             values = values.reshape(1)

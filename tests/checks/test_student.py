@@ -50,6 +50,11 @@ def test_predict_gives_one_flat_value_for_each_row(after):
     assert "one value for each row" in verdict(student.predict, "wide", rows)
 
 
+def test_predict_passes_further_arguments_on(after):
+    student = after("scaled = lambda rows, factor: rows['x'] * factor")
+    assert student.predict("scaled", pd.DataFrame({"x": [1, 2]}), 3).tolist() == [3, 6]
+
+
 def test_a_module_is_called_in_evaluation_mode_and_left_as_it_was(after):
     model = after("model = nn.Sequential(nn.Linear(2, 50), nn.Dropout(0.5))").handle("model")
     assert (model(np.ones((3, 2))) != 0).all()
