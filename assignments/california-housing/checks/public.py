@@ -1,18 +1,12 @@
 """The checks that `check("question")` runs. They describe a right answer without giving it."""
 
-import math
-
 import numpy as np
-import pandas as pd
 import pytest
 
 from autograder import diagnose, expect, metrics
 
 LABEL = "median_house_value"
-SAMPLE_ROWS = [0, 7, 42, 99, -1]
-MOST_EPOCHS, MOST_STEPS = 100, 10_000
-CONVERGED_WITHIN = 1.03
-SOME_PRICES, SOME_GUESSES = np.array([80.0, 200, 350, 120]), np.array([95.0, 180, 300, 125])
+PRICES, GUESSES = np.array([80.0, 200, 350, 120]), np.array([95.0, 180, 300, 125])
 
 
 @pytest.fixture
@@ -21,123 +15,105 @@ def blocks(data):
 
 
 def one_per_block(student, name, blocks):
-    values = student.array(name)
+    values = student.array(name).astype(float)
     expect.shape(values, [len(blocks)], name, hint="Give one value for each block.")
     return values
 
 
-def within_budget(student, prefix, blocks):
-    expect.between(student[f"{prefix}learning_rate"], 1e-6, 1000, f"{prefix}learning_rate")
-    epochs, size = student[f"{prefix}epochs"], student[f"{prefix}batch_size"]
-    expect.between(epochs, 1, MOST_EPOCHS, f"{prefix}epochs", whole=True)
-    expect.between(size, 1, 10 * len(blocks), f"{prefix}batch_size", whole=True)
-    steps = epochs * math.ceil(len(blocks) / size)
-    hint = "Use larger batches or fewer epochs."
-    expect.between(steps, 1, MOST_STEPS, "The number of training steps", hint=hint)
+def shows_training(model):
+    weights = model.parameters() if hasattr(model, "parameters") else []
+    return hasattr(model, "n_features_in_") or any(each.grad is not None for each in weights)
+
+
+def trained(student, name, truth, predicted):
+    """A weak feature's best line is nearly flat, so a small error alone shows no training."""
+    diagnose.constant_prediction(predicted, name, hint="A trained line has a slope.")
+    has_best_slope = abs(np.polyfit(predicted, truth, 1)[0] - 1) < 0.05
+    is_trained = student.apply(shows_training, student[name]) or has_best_slope
+    expect.that(is_trained, f"{name} has not been trained.", hint="Keep what train returns.")
 
 
 def converged(student, name, feature, blocks):
     """Near the least-squares line by RMSE or by MAE, so that either kind of loss passes."""
-    truth = one_per_block(student, "label", blocks)
-    predicted = np.ravel(student.call(name, feature.reshape(-1, 1).astype(float))).astype(float)
-    diagnose.diverged_predictions(truth, predicted)
+    truth, column = one_per_block(student, "label", blocks), feature.reshape(-1, 1)
+    diagnose.diverged_predictions(truth, student.call(name, column))
+    predicted = student.predict(name, column).astype(float)
     best = np.polyval(np.polyfit(feature, truth, 1), feature)
-    if metrics.mae(truth, predicted) > CONVERGED_WITHIN * metrics.mae(truth, best):
-        error, allowed = (
-            metrics.rmse(truth, predicted),
-            CONVERGED_WITHIN * metrics.rmse(truth, best),
-        )
-        if error > allowed:
-            expect.fail(
-                "Training has not converged.",
-                expected=f"an RMSE of {allowed:.1f} or less",
-                actual=f"{error:.1f}",
-                hint="If the curve is still falling, raise the learning rate or the epochs. "
-                "If it jumps about, lower the learning rate.",
-            )
+    errors = metrics.rmse, metrics.mae
+    expect.that(
+        any(error(truth, predicted) <= 1.03 * error(truth, best) for error in errors),
+        f"{name} is not within 3% of the best line.",
+        actual=f"an RMSE of {metrics.rmse(truth, predicted):.1f}",
+        hint="Look at the curve. If it is still falling, raise the learning rate or the epochs. "
+        "If it jumps about, lower the learning rate.",
+    )
+    trained(student, name, truth, predicted)
 
 
-@pytest.mark.question("scale_label", points=2)
-def test_label(student, blocks, expected):
+@pytest.mark.question("scale_label", points=0.5)
+def test_label(student, blocks):
     """The label is in thousands of dollars."""
     label = one_per_block(student, "label", blocks)
-    expect.that(label.mean() < 10_000, "label is still in dollars.", hint="$250,000 becomes 250.")
-    sample = label[SAMPLE_ROWS]
+    expect.between(label.mean(), 100, 400, "The mean of label", hint="$250,000 becomes 250.")
     hint = "$250,500 becomes 250.5: keep the fraction."
-    expect.close(sample, expected("label", sample), "A sample of label", hint=hint)
-    expect.close(label.mean(), expected("label_mean", label.mean()), "The mean of label", hint=hint)
+    expect.that((label % 1).any(), "label holds only whole numbers.", hint=hint)
 
 
-@pytest.mark.question("extremes", points=2)
-def test_tail_ratio(student, blocks, expected):
-    """Each column has the right ratio."""
-    ratios = student["tail_ratio"]
-    hint = "Rows of describe() are Series with one value for each column."
-    expect.that(isinstance(ratios, pd.Series), "tail_ratio should be a Series.", hint=hint)
-    expect.columns(ratios.to_frame().T, blocks.columns, "tail_ratio", hint=hint)
-    for column in ["total_rooms", "housing_median_age", "median_income"]:
-        expect.close(
-            ratios[column],
-            expected(f"tail_ratio_{column}", ratios[column]),
-            f"The ratio for {column}",
-            rtol=0.01,
-            atol=0.05,
-            hint="The third quartile is the 75% row, and it goes below the fraction line.",
-        )
+@pytest.mark.question("extremes", points=0.5)
+def test_tail_ratio(student, blocks):
+    """Each column has a ratio, and that of total_rooms fits its third quartile."""
+    ratios, rooms = student["tail_ratio"], blocks["total_rooms"]
+    expect.series(ratios, blocks.columns, "tail_ratio")
+    expect.between(ratios["total_rooms"], 1, rooms.max(), "The ratio for total_rooms")
+    below = np.mean(rooms * float(ratios["total_rooms"]) < rooms.max())
+    expect.that(
+        abs(below - 0.75) < 0.01,
+        "The ratio for total_rooms is not its maximum over its third quartile.",
+        actual=f"the maximum over a value that has {below:.0%} of the blocks below it",
+    )
 
 
 @pytest.mark.question("linear_model", points=1)
 def test_model_shape(student):
     """The model gives one prediction for each row."""
     for width in (1, 3):
-        predicted = student.call("build_model", width)(np.zeros((5, width)))
-        expect.shape(predicted, (5, 1), "The model's output", hint="A price is one number.")
+        model = student.call("build_model", width)
+        expect.that(callable(model), "build_model does not return a model.", actual=repr(model))
+        expect.shape(model(np.zeros((5, width))), (5, 1), "The model's output")
 
 
 @pytest.mark.question("linear_model", points=2, requires="test_model_shape")
-def test_model_is_a_line(student):
-    """The model is a new straight line, with a weight and a bias."""
-    model = student.call("build_model", 1)
-    count = sum(weights.size for weights in model.parameters())
-    hint = "A line has one weight and one bias."
-    expect.equal(count, 2, "The number of parameters", hint=hint)
-    low, middle, high = np.ravel(model(np.array([[-1000.0], [0.0], [1000.0]])))
-    expect.that(
-        abs(low + high - 2 * middle) <= 1e-3 * abs(high - low) + 1e-3,
-        "The model is not a straight line.",
-        hint="Leave out activation functions.",
-    )
-
-    def shares_weights(first, second):
-        return next(first.parameters()) is next(second.parameters())
-
-    expect.that(
-        not student.apply(shares_weights, model, student.call("build_model", 1)),
-        "build_model returns the same model each time.",
-        hint="Create it inside the function, so that each training run starts afresh.",
-    )
+def test_model_is_a_line(student, rng):
+    """The model is a new straight line, with a weight for each feature and a bias."""
+    for width in (1, 3):
+        model, rows = student.call("build_model", width), rng.normal(0, 50, (8, width))
+        diagnose.nonlinear_model(model, rows)
+        found = diagnose.describe(model, rows)
+        hint = "A line has one weight for each feature, and one bias."
+        expect.equal(found.parameters, width + 1, "The number of parameters", hint=hint)
+        expect.that(not any(found.dropouts), "The model has dropout, which a line does not.")
+        diagnose.shared_weights(model, student.call("build_model", width))
 
 
 @pytest.mark.question("loss", points=2)
 def test_loss(student):
-    """The loss is smallest for the true price, and grows with the miss."""
-    diagnose.unfit_loss(student.handle("loss_function"), "regression", "loss_function")
+    """The loss grows with the miss, and is the batch's average."""
+    diagnose.wrong_loss(student, "loss_function", "regression")
 
 
-@pytest.mark.question("rmse", points=1)
+@pytest.mark.question("rmse", points=0.5)
 def test_rmse_of_flat_arrays(student):
-    """The RMSE of two flat arrays is right."""
-    hint = "Square first, then average, then take the root."
-    error = student.call("rmse", SOME_GUESSES, SOME_PRICES)
-    expect.close(error, metrics.rmse(SOME_PRICES, SOME_GUESSES), "The result of rmse", hint=hint)
+    """The RMSE of a small example is right."""
+    error = student.call("rmse", GUESSES, PRICES)
+    expect.close(error, metrics.rmse(PRICES, GUESSES), f"rmse({GUESSES}, {PRICES})")
 
 
-@pytest.mark.question("rmse", points=1, requires="test_rmse_of_flat_arrays")
+@pytest.mark.question("rmse", points=0, requires="test_rmse_of_flat_arrays")
 def test_rmse_of_a_column(student):
     """The RMSE is the same when the predictions are a column."""
-    error = student.call("rmse", SOME_GUESSES.reshape(-1, 1), SOME_PRICES)
-    diagnose.broadcast_metric(error, metrics.rmse, SOME_PRICES, SOME_GUESSES, "The result of rmse")
-    expect.close(error, metrics.rmse(SOME_PRICES, SOME_GUESSES), "The result of rmse")
+    error = student.call("rmse", GUESSES.reshape(-1, 1), PRICES)
+    diagnose.broadcast_metric(error, metrics.rmse, PRICES, GUESSES, "The result of rmse")
+    expect.close(error, metrics.rmse(PRICES, GUESSES), "The result of rmse")
 
 
 @pytest.mark.question("other_feature", points=1)
@@ -145,34 +121,30 @@ def test_other_choices(student, blocks):
     """The feature is a new one, and training is within the budget."""
     choices = blocks.columns.drop([LABEL, "total_rooms"])
     expect.one_of(student.text("other_feature"), choices, "other_feature")
-    within_budget(student, "other_", blocks)
+    expect.training_budget(student, "other_", epochs=100, steps=10_000, rows=len(blocks))
 
 
 @pytest.mark.question("other_feature", points=2, requires="test_other_choices")
 def test_other_converged(student, blocks):
     """Training converges."""
-    converged(student, "other_model", blocks[student.text("other_feature")].to_numpy(), blocks)
+    converged(student, "other_model", blocks[student.text("other_feature")].to_numpy(float), blocks)
 
 
-@pytest.mark.question("rooms_per_person", points=3)
-def test_rooms_per_person(student, blocks, expected):
-    """The feature has the right values."""
+@pytest.mark.question("rooms_per_person", points=1)
+def test_rooms_per_person(student, blocks):
+    """Each block has a believable number of rooms for each resident."""
     values = one_per_block(student, "rooms_per_person", blocks)
-    sample = values[SAMPLE_ROWS]
-    wanted = np.array(expected("rooms_per_person", sample))
-    expect.that(
-        not np.allclose(sample * wanted, 1, rtol=0.01),
-        "The ratio is inverted: these are people per room.",
-        hint="The word after 'per' goes below the fraction line.",
-    )
-    hint = "Count all rooms, and all residents rather than households."
-    expect.close(sample, wanted, "A sample of rooms_per_person", hint=hint)
+    is_inverted = np.allclose(values * blocks["total_rooms"], blocks["population"])
+    expect.that(not is_inverted, "The ratio is inverted: these are people per room.")
+    is_per_home = np.allclose(values * blocks["households"], blocks["total_rooms"])
+    expect.that(not is_per_home, "These are rooms per household, not per resident.")
+    expect.between(np.median(values), 1, 3, "The median of rooms_per_person")
 
 
 @pytest.mark.question("tune", points=1)
 def test_budget(student, blocks):
     """Training is within the budget."""
-    within_budget(student, "", blocks)
+    expect.training_budget(student, epochs=100, steps=10_000, rows=len(blocks))
 
 
 @pytest.mark.question("tune", points=3, requires="test_budget")
@@ -181,19 +153,20 @@ def test_ratio_converged(student, blocks):
     converged(student, "ratio_model", one_per_block(student, "rooms_per_person", blocks), blocks)
 
 
-@pytest.mark.question("correlation", points=1)
-def test_correlations(student, blocks, expected):
-    """The matrix holds the correlation of each pair of columns."""
-    matrix = student.frame("correlations")
-    expect.columns(matrix, [*blocks.columns, "rooms_per_person"], "correlations")
-    expect.columns(matrix.T, blocks.columns, "correlations, turned on its side,")
-    value = matrix.loc["total_rooms", "population"]
-    what = "The correlation of total_rooms with population"
-    hint = "Use Pearson's correlation, not the covariance or a rank correlation."
-    expect.close(value, expected("rooms_with_population", value), what, atol=0.006, hint=hint)
+@pytest.mark.question("correlation", points=0.5)
+def test_correlations(student, blocks):
+    """The matrix holds a Pearson correlation for each pair of columns."""
+    matrix, names = student.frame("correlations"), list(blocks.columns)
+    expect.columns(matrix, [*names, "rooms_per_person"], "correlations")
+    expect.columns(matrix.T, names, "correlations, turned on its side,")
+    values = matrix.loc[names, names].to_numpy()
+    expect.close(np.diag(values), np.ones(len(names)), "The diagonal of correlations")
+    expect.dtype(matrix.infer_objects(), "number", "correlations")
+    is_of_ranks = np.allclose(values.astype(float), np.corrcoef(blocks.rank().T), atol=0.006)
+    expect.that(not is_of_ranks, "These are Spearman's rank correlations, not Pearson's.")
 
 
-@pytest.mark.question("correlation", points=1)
+@pytest.mark.question("correlation", points=0.25)
 def test_best_feature_is_a_feature(student, blocks):
     """best_feature names a feature."""
     name = student.text("best_feature")
@@ -203,22 +176,22 @@ def test_best_feature_is_a_feature(student, blocks):
 
 
 def sensible_predictions(student, name, blocks):
-    rows = blocks.drop(columns=LABEL)[:: len(blocks) // 40]
-    predicted = student.predict(name, rows)
-    typical = np.median(predicted)
+    rows = blocks.drop(columns=LABEL)
+    diagnose.diverged_predictions(blocks[LABEL], student.call(name, rows))
+    predicted = student.predict(name, rows).astype(float)
     hint = "Predict thousands of dollars: $250,000 becomes 250."
-    expect.that(not 20_000 < typical < 600_000, f"{name} returns dollars.", hint=hint)
-    diagnose.diverged_predictions(blocks[LABEL] / 1000, predicted)
-    diagnose.constant_prediction(predicted, name, hint="Use the rows that the function is given.")
-    hint = "Predict thousands of dollars. If you do, check that training has converged."
-    expect.between(typical, 20, 2000, f"The median result of {name}", hint=hint)
-    expect.row_by_row(student, name, rows)
+    expect.that(not 50_000 < np.median(predicted) < 500_000, f"{name} returns dollars.", hint=hint)
+    diagnose.constant_prediction(predicted, name)
+    expect.between(np.median(predicted), 20, 2000, f"The median result of {name}")
+    expect.row_by_row(student, name, rows[:: len(rows) // 40])
+    return predicted
 
 
 @pytest.mark.question("best_model", points=2)
 def test_predict_value(student, blocks):
-    """Each row gets one prediction in thousands of dollars, whatever rows come with it."""
-    sensible_predictions(student, "predict_value", blocks)
+    """A trained model gives each row one prediction, in thousands of dollars."""
+    predicted = sensible_predictions(student, "predict_value", blocks)
+    trained(student, "best_model", blocks[LABEL] / 1000, predicted)
 
 
 @pytest.mark.question("best_model", points=1, requires="test_predict_value")
