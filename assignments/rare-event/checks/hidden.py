@@ -10,9 +10,4 @@ def test_flags_for_unseen_people(student, holdout):
     """The decisions hold for people that the network has never seen."""
     people = holdout("survey.csv")
     flags = student.predict("predict_flag", people.iloc[:, :-1])
-    expect.metric(
-        metrics.mcc(people.iloc[:, -1], flags),
-        full=0.5,
-        zero=0.35,
-        hint="This takes both a well-trained network and the best threshold for it.",
-    )
+    expect.metric(metrics.mcc(people.iloc[:, -1], flags), full=0.5, zero=0.35)

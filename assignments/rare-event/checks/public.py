@@ -12,7 +12,7 @@ from autograder import diagnose, expect, metrics
 LABEL = "flag"
 NUMERIC = ["HLCNOTMO", "IRWELMOS"]
 AUDITED = ["COUTYP2", "IRFAMIN3", "IRHHSIZ2", "IRMEDICR", "IRPINC3", "PRVHLTIN"]
-MOST_EPOCHS, SMALLEST_BATCH = 40, 128
+NO_ANSWER = [-1, 85, 94, 97, 98, 99]
 
 
 @pytest.fixture
@@ -24,87 +24,90 @@ def survey(data):
 @pytest.fixture
 def some_people(survey):
     """Forty flagged people and eighty others."""
-    return pd.concat(
-        [survey[survey[LABEL] == 1][:40], survey[survey[LABEL] == 0][:80]]
-    ).sort_index()
+    flagged = survey[LABEL] == 1
+    return pd.concat([survey[flagged][:40], survey[~flagged][:80]]).sort_index()
 
 
-def sensible_scores(student, name, people):
-    rows = people.drop(columns=LABEL)
-    scores = student.predict(name, rows)
-    hint = "Logits become scores through the sigmoid."
-    expect.that(0 <= scores.min() <= scores.max() <= 1, f"{name} leaves 0 to 1.", hint=hint)
-    diagnose.constant_prediction(scores, name)
-    expect.that(
-        not np.isin(scores, (0, 1)).all(),
-        f"{name} returns decisions, not scores.",
-        hint="The AUC needs to know who is more likely than whom. A classifier's predict rounds, "
-        "and its predict_proba does not.",
-    )
-    diagnose.reversed_labels(people[LABEL], scores, name)
-    return scores
+def new_table(student, name, table):
+    """What a function returns that must leave its argument as it is."""
 
+    def call(function, table):
+        given = table.copy()
+        return function(given), given.equals(table)
 
-def ranks_validation_rows(student, name, hint):
-    rows = student.frame("validation_rows")
-    scores = student.predict(name, rows.drop(columns=LABEL))
-    expect.metric(metrics.auc(rows[LABEL], scores), full=0.93, zero=0.8, hint=hint)
+    result, is_untouched = student.apply(call, student.handle(name), table)
+    expect.that(is_untouched, f"{name} changes the table that it is given.", hint="Change a copy.")
+    expect.that(isinstance(result, pd.DataFrame), f"{name} does not return a DataFrame.")
+    expect.rows(result, len(table), f"The result of {name}")
+    return result
 
 
 @pytest.mark.question("select", points=2)
-def test_select_fields(student, some_people, expected):
+def test_select_fields(student, some_people):
     """The answers remain, for rows with and without the label."""
-    what = "The result of select_fields"
-    fields = student.call("select_fields", some_people)
-    expect.shape(fields, (len(some_people), None), what, hint="Drop columns, and keep every row.")
+    what, fields = "The result of select_fields", new_table(student, "select_fields", some_people)
     diagnose.label_among_features(fields, some_people[LABEL], what)
     hint = "It is an arbitrary number, from which a model could only memorize people."
     expect.that("PERID" not in fields, "The identifier is among the fields.", hint=hint)
-    width = expected("fields", fields.shape[1])
-    expect.shape(
-        fields, (len(some_people), width), what, hint="Drop all of METADATA, and no answer."
-    )
-    without_label = student.call("select_fields", some_people.drop(columns=LABEL))
-    expect.columns(without_label, fields.columns, f"{what} for unlabelled rows", only=True)
+    answers = some_people.columns[1:-1].difference(student["METADATA"])
+    for found in (fields, new_table(student, "select_fields", some_people.drop(columns=LABEL))):
+        left = ", ".join(map(str, found.columns.difference(answers, sort=False)))
+        expect.that(not left, f"{what} has columns that do not belong.", actual=left)
+        expect.columns(found, answers, what)
+        expect.close(found[answers], some_people[answers], what)
 
 
 @pytest.mark.question("recode", points=3)
-def test_recode(student, some_people):
+def test_recode(student, survey, rng):
     """Non-answers become 0 everywhere, and 2 becomes 0 only where it means no."""
-    codes = [1, 2, 3, -1, 85, 94, 97, 98, 99]
-    names = student.call("select_fields", some_people).columns.drop(LABEL, errors="ignore")
-    recoded = student.call("recode", pd.DataFrame(dict.fromkeys(names, codes)))
+    names, yes_no = survey.columns[1:-1].drop(student["METADATA"]), student["YES_NO"]
+    codes = {n: np.resize([*NO_ANSWER, 1, 2, *survey[n].unique()], 40) for n in names}
+    given = pd.DataFrame({name: rng.permutation(codes[name]) for name in names})
+    recoded = new_table(student, "recode", given)
     expect.columns(recoded, names, "The result of recode")
-    expect.rows(
-        recoded, len(codes), "The result of recode", hint="Change values, and keep the rows."
-    )
-    yes_no = list(student["YES_NO"])
+    expect.no_missing(recoded, "The result of recode")
     for name in names:
-        values, what = recoded[name].to_numpy(), f"The recoding of {codes} in {name}"
-        expect.that(
-            not values[3:].any(), f"A no-answer code is left in {name}.", actual=str(values)
-        )
-        if name in yes_no:
-            expect.equal(values[:2], [1, 0], what, hint="In this field, 2 means no.")
-        else:
-            expect.equal(values[:3], codes[:3], what, hint="In this field, 2 is a real answer.")
+        for code, new in zip(given[name], recoded[name], strict=True):
+            if code in NO_ANSWER:
+                wanted, problem = 0, "A no-answer code does not become 0."
+            elif code == 2 and name in yes_no:
+                wanted, problem = 0, "2 does not become 0 in a field where it means no."
+            else:
+                wanted, problem = code, "A real answer is changed."
+            expect.that(new == wanted, problem, actual=f"{code} becomes {new} in {name}")
 
 
 @pytest.mark.question("standardize", points=2)
 def test_standardize(student):
     """The training rows get mean 0 and standard deviation 1, and other rows the same treatment."""
 
-    def standardized(name):
-        space = notebook  # noqa: F821
-        return space["standardize"](space["recode"](space["select_fields"](space[name])))
+    def before_and_after(standardize, recode, select_fields, rows):
+        fields = recode(select_fields(notebook[rows].copy()))  # noqa: F821
+        return fields.copy(), standardize(fields)
 
-    student.handle("standardize")
-    train, validation = (student.apply(standardized, n) for n in ("train_rows", "validation_rows"))
-    expect.shape(train, (None, 2), "The result of standardize", hint="Return the NUMERIC columns.")
-    diagnose.scaler_fitted_on_test(train, validation)
-    train, hint = np.asarray(train, dtype=float), "Take both from the recoded training rows."
-    expect.close(train.mean(axis=0), [0, 0], "The pair of means", atol=0.002, hint=hint)
-    expect.close(train.std(axis=0), [1, 1], "The pair of spreads", atol=0.002, hint=hint)
+    steps = [student.handle(name) for name in ("standardize", "recode", "select_fields")]
+    parts = [student.apply(before_and_after, *steps, f"{p}_rows") for p in ("train", "validation")]
+    for raw, scaled in parts:
+        expect.shape(scaled, (len(raw), len(NUMERIC)), "The result of standardize")
+    raw, scaled = zip(*parts, strict=True)
+    diagnose.scaler_fitted_on_test(*scaled)
+    train = np.asarray(scaled[0], dtype=float)
+    expect.close(train.mean(axis=0), [0, 0], "The pair of training means", atol=0.002)
+    expect.close(train.std(axis=0), [1, 1], "The pair of training spreads", atol=0.002)
+    likeness = np.corrcoef(pd.concat(raw)[NUMERIC].T, np.vstack(scaled).astype(float).T)[:2, 2:]
+    summary = "standardize does not give each NUMERIC field one shift and scale for all rows."
+    expect.that((likeness.max(axis=1) > 1 - 1e-6).all(), summary)
+
+
+def one_hot_of(student, rows, width, hints):
+    """`hints` has one for each wrong width that shows its cause."""
+    is_sparse = student.apply(lambda f, x: hasattr(f(x), "tocsr"), student.handle("one_hot"), rows)
+    expect.that(not is_sparse, "one_hot returns a sparse matrix, not an array or a DataFrame.")
+    encoded, what = student.call("one_hot", rows), "The result of one_hot"
+    expect.shape(encoded, (len(rows), None), what)
+    expect.shape(encoded, (len(rows), width), what, hint=hints.get(np.shape(encoded)[1], ""))
+    expect.that(np.isin(encoded, (0, 1)).all(), f"{what} should hold only zeros and ones.")
+    return np.asarray(encoded, dtype=float)
 
 
 @pytest.mark.question("one_hot", points=2)
@@ -112,117 +115,98 @@ def test_one_hot(student):
     """Each value of each category has a column."""
     fields = student.frame("train_fields")
     categories = fields.drop(columns=NUMERIC)
-    shown = sorted({row for name in categories for row in categories[name].drop_duplicates().index})
-    rows, categories = fields.loc[shown], categories.loc[shown]
-    encoded, what = student.call("one_hot", rows), "The result of one_hot"
-    hint = (
-        "Return a dense array or a DataFrame with a column for every value, also the first, and "
-        "none for the numeric fields. get_dummies skips columns of numbers unless you name them."
-    )
-    expect.shape(encoded, (len(rows), int(categories.nunique().sum())), what, hint=hint)
-    encoded, codes = np.asarray(encoded, dtype=float), categories.to_numpy()
-    expect.that(np.isin(encoded, (0, 1)).all(), f"{what} should hold only zeros and ones.")
+    width, count = int(categories.nunique().sum()), categories.shape[1]
+    expect.that(width < 1_000, "A field of train_fields has too many values to be a category.")
+    hints = {
+        width - count: "There is one column too few for each field. Keep every value's column.",
+        width + len(NUMERIC): "There are two columns too many. Leave out the NUMERIC fields.",
+        count: "There is one column for each field, not one for each of its values.",
+    }
+    shows_a_value = ~categories.apply(pd.Series.duplicated).all(axis=1)
+    encoded = one_hot_of(student, fields[shows_a_value], width, hints)
+    codes = categories[shows_a_value].to_numpy()
     # Whatever the order of the columns, two people share a 1 for each answer that they share.
-    expect.that(
-        (encoded @ encoded.T == (codes[:, None] == codes).sum(axis=2)).all(),
-        f"{what} does not give each value of each field a column of its own.",
-    )
+    is_right = (encoded @ encoded.T == (codes[:, None] == codes).sum(axis=2)).all()
+    expect.that(is_right, "one_hot does not give each value of each field a column of its own.")
 
 
 @pytest.mark.question("one_hot", points=2, requires="test_one_hot")
 def test_same_columns(student):
     """A few rows get the same columns, even with a value that is new."""
-    rows = student.frame("train_fields")[:3]
-    hint = "Learn the values once, from train_fields, instead of from the rows that you are given."
-    width = int(student.frame("train_fields").drop(columns=NUMERIC).nunique().sum())
-    usual = student.call("one_hot", rows)
-    expect.shape(usual, (3, width), "The encoding of three people", hint=hint)
-    strange = student.call("one_hot", rows.assign(COUTYP2=7))
-    expect.shape(strange, (3, width), "The encoding of a new value", hint=hint)
-    lost = np.asarray(usual, dtype=float) - np.asarray(strange, dtype=float)
-    expect.that(
-        (lost >= 0).all() and (lost.sum(axis=1) == 1).all(),
-        "A new value should get 0 in all of its field's columns, and change nothing else.",
-    )
+    fields = student.frame("train_fields")
+    width, own = (int(part.drop(columns=NUMERIC).nunique().sum()) for part in (fields, fields[:3]))
+    hints = {own: "Learn the values once, from train_fields, not from the rows that you are given."}
+    usual = one_hot_of(student, fields[:3], width, hints)
+    lost = usual - one_hot_of(student, fields[:3].assign(COUTYP2=7), width, {})
+    summary = "A new value should get 0 in all of its field's columns, and change nothing else."
+    expect.that((lost >= 0).all() and (lost.sum(axis=1) == 1).all(), summary)
 
 
-def labels_with(tp, fp, fn, tn):
-    return (np.repeat(pattern, [tp, fp, fn, tn]) for pattern in ([1, 0, 1, 0], [1, 1, 0, 0]))
+def right_mcc(student, counts, summary):
+    def result(mcc, truth, predicted):
+        try:
+            return mcc(truth, predicted)
+        except ZeroDivisionError:
+            return "a ZeroDivisionError"
+
+    labels = [np.repeat(pattern, counts) for pattern in ([1, 0, 1, 0], [1, 1, 0, 0])]
+    found = student.apply(result, student.handle("mcc"), *labels)
+    actual = "{} for TP = {}, FP = {}, FN = {} and TN = {}".format(found, *counts)
+    expect.that(found == pytest.approx(metrics.mcc(*labels), abs=1e-3), summary, actual=actual)
 
 
 @pytest.mark.question("mcc", points=2)
-def test_mcc(student):
-    """mcc is right on small examples."""
-    for counts, wanted in [((2, 0, 0, 3), 1), ((0, 3, 2, 0), -1), ((6, 1, 2, 3), 0.47809)]:
-        what = "The MCC for TP = {}, FP = {}, FN = {} and TN = {}".format(*counts)
-        hint = "Check the four counts first, then the brackets and the square root."
-        expect.close(student.call("mcc", *labels_with(*counts)), wanted, what, atol=1e-3, hint=hint)
+def test_mcc(student, rng):
+    """mcc follows the formula."""
+    for counts in [(2, 0, 0, 3), (0, 3, 2, 0), *rng.integers(1, 60, size=(20, 4))]:
+        right_mcc(student, counts, "mcc does not give the value of the formula.")
 
 
 @pytest.mark.question("mcc", points=1, requires="test_mcc")
 def test_mcc_of_a_constant(student):
-    """Flagging nobody scores 0."""
-
-    def is_zero(mcc, truth, predicted):
-        try:
-            return bool(abs(mcc(truth, predicted)) < 1e-6)
-        except ZeroDivisionError:
-            return False
-
-    expect.that(
-        student.apply(is_zero, student.handle("mcc"), *labels_with(0, 0, 2, 8)),
-        "mcc does not return 0 when nobody is flagged.",
-        hint="The denominator is 0 then. Test for that before you divide.",
-    )
+    """Flagging nobody, or everybody, scores 0."""
+    for counts in [(0, 0, 2, 8), (2, 8, 0, 0)]:
+        right_mcc(student, counts, "mcc does not return 0 when the denominator is 0.")
 
 
 @pytest.mark.question("class_weight", points=2)
-def test_flag_weight(student, expected):
+def test_flag_weight(student):
     """Both classes have the same total weight."""
+
+    def class_totals(weight):
+        labels = notebook["train_rows"]["flag"]  # noqa: F821
+        return labels.map({0: 1, 1: weight}).groupby(labels).sum().tolist()
+
     weight = student.number("flag_weight")
-    hint = "The rare class needs the larger weight."
-    expect.that(weight >= 1, "The weight is inverted: flagged people count for less.", hint=hint)
-    hint = "All flagged people together should weigh as much as all unflagged people."
-    expect.close(weight, expected("flag_weight", weight), "flag_weight", rtol=0.01, hint=hint)
+    expect.that(weight > 1, "Flagged people are rare, so their weight must be above 1.")
+    is_balanced = np.isclose(*student.apply(class_totals, weight)[::-1], rtol=0.01)
+    expect.that(is_balanced, "All flagged people should weigh as much as all unflagged people.")
 
 
 @pytest.mark.question("loss", points=3)
 def test_loss(student):
     """The loss takes logits, and a flagged person counts flag_weight times."""
-
-    def costs(loss):
-        import torch
-
-        try:
-            return [
-                float(loss(torch.tensor([[-2.0], [2.0]]) * sign, torch.tensor([[1.0], [0.0]])))
-                for sign in (torch.tensor([[1.0], [-9.0]]), torch.tensor([[-9.0], [1.0]]))
-            ]
-        except RuntimeError:
-            return None
-
-    loss = student.handle("loss_function")
+    loss, labels = diagnose.get_loss(student, "loss_function"), [[1.0], [0.0]]
     diagnose.unfit_loss(loss, "binary", "loss_function")
-    found = student.apply(costs, loss)
-    expect.that(found, "This loss expects probabilities.", hint="The network gives logits.")
-    miss, false_alarm = found
-    expect.close(
-        miss / max(false_alarm, 1e-9),
-        student.number("flag_weight"),
-        "The cost of a miss, divided by that of a false alarm,",
-        rtol=0.01,
-        hint="The weight must apply to the positive class alone, not to every row.",
-    )
+    takes_logits = diagnose.loss_input(loss) == "logit"
+    expect.that(takes_logits, "This loss expects probabilities.", hint="The network gives logits.")
+    miss = diagnose.loss_value(loss, [[-2.0], [-12.0]], labels)
+    if diagnose.loss_value(loss, [[-2.0], [-12.0]] * 2, labels * 2) < 1.5 * miss:  # a sum will do
+        diagnose.unaveraged_loss(loss, "loss_function")
+    ratio = miss / max(diagnose.loss_value(loss, [[12.0], [2.0]], labels), 1e-9)
+    hint = "The weight must apply to the positive class alone."
+    expect.that(abs(ratio - 1) > 0.01, "A miss costs the same as a false alarm.", hint=hint)
+    what = "The cost of a miss, divided by that of a false alarm,"
+    expect.close(ratio, student.number("flag_weight"), what, rtol=0.01)
 
 
 @pytest.mark.question("network", points=2)
 def test_network(student):
     """The network has hidden layers of 128 and 64 units, and gives one logit."""
     rows, model = np.random.RandomState(0).normal(size=(8, 20)), student.call("build_network", 20)
+    diagnose.wrong_architecture(model, rows, widths=[128, 64, 1], activation="ReLU")
     expect.shape(model(rows), (8, 1), "The network's output")
-    expect.equal(diagnose.describe(model).widths, [128, 64, 1], "The list of layer widths")
-    diagnose.missing_activation(model, rows, "The network")
-    diagnose.activation_on_logits(model, rows, "The network")
+    diagnose.shared_weights(model, student.call("build_network", 20), "The network")
 
 
 @pytest.mark.question("network", points=1)
@@ -242,60 +226,92 @@ def test_optimizer(student):
 
 @pytest.mark.question("step", points=3)
 def test_train_step(student):
-    """Each step changes the weights, using the gradients of its own batch alone."""
+    """Each step moves the weights against the gradient of its own batch's loss."""
 
-    def rehearsal(step):
-        import torch
+    def without_clipping(step):  # the question allows a step to clip its gradients
+        from unittest import mock
 
-        def run():
-            model = torch.nn.Sequential(torch.nn.Linear(4, 1), torch.nn.Sigmoid())  # suits any loss
-            optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-            for _ in range(3):
-                step(model, optimizer, torch.rand(6, 4), torch.tensor([[1.0], [0.0]] * 3))
+        clips = dict.fromkeys(["clip_grad_norm_", "clip_grad_value_"], mock.Mock(return_value=0.0))
+        patch = mock.patch.multiple("torch.nn.utils", **clips)
+        return patch(lambda *arguments: step(*arguments))
 
-        return run
+    step = student.apply(without_clipping, student.handle("train_step"))
+    loss = diagnose.get_loss(student, "loss_function")
+    diagnose.wrong_update(step, "model, optimizer, x, y", "train_step", loss=loss)
 
-    run = student.apply(rehearsal, student.handle("train_step"))
-    for mistake in (diagnose.missing_step, diagnose.missing_zero_grad, diagnose.broadcasting):
-        mistake(run, what="train_step")
+
+def uses(function, model, rows):
+    """Runs in the notebook. Whether the function calls any method of the model."""
+    import sys
+
+    seen = set()
+    sys.setprofile(lambda frame, *_: seen.add(frame.f_locals.get("self") is model))
+    try:
+        function(rows)
+    finally:
+        sys.setprofile(None)
+    return True in seen
+
+
+def sensible_scores(student, name, model, people):
+    rows = people.drop(columns=LABEL)
+    scores = student.predict(name, rows)
+    diagnose.untrained_weights(student.handle(model), model)
+    is_used = student.apply(uses, student.handle(name), student.handle(model), rows)
+    expect.that(is_used, f"{name} does not use {model}.")
+    diagnose.constant_prediction(scores, name)
+    expect.probabilities(scores, f"The result of {name}")
+    diagnose.reversed_labels(people[LABEL], scores, name)
+
+
+def ranks_validation_rows(student, name):
+    def auc(rows):
+        return metrics.auc(rows[LABEL], student.predict(name, rows.drop(columns=LABEL)))
+
+    found = auc(student.frame("validation_rows"))
+    if found > 0.98:  # more than the answers can tell about a person who is new
+        summary = f"{name} knows the validation rows as well as the training rows."
+        is_new = found < auc(student.frame("train_rows")) - 0.005
+        expect.that(is_new, summary, hint="A model must learn from the training rows alone.")
+    expect.metric(found, full=0.93, zero=0.8)
 
 
 @pytest.mark.question("tune", points=1)
 def test_budget(student):
     """Training is within the budget."""
-    expect.between(student["learning_rate"], 1e-9, 100, "learning_rate")
-    expect.between(student["epochs"], 1, MOST_EPOCHS, "epochs", whole=True)
-    expect.between(student["batch_size"], SMALLEST_BATCH, 1_000_000, "batch_size", whole=True)
+    expect.training_budget(student, epochs=40, smallest_batch=128)
 
 
 @pytest.mark.question("tune", points=1)
 def test_predict_score(student, some_people):
     """Each person gets a score from 0 to 1, whoever else is in the rows."""
     diagnose.diverged_weights(student.handle("network"), "network")
-    sensible_scores(student, "predict_score", some_people)
+    sensible_scores(student, "predict_score", "network", some_people)
     expect.row_by_row(student, "predict_score", some_people.drop(columns=LABEL))
 
 
 @pytest.mark.question("tune", points=2, requires="test_predict_score")
 def test_network_ranks_people(student):
     """The network ranks the validation rows well."""
-    hint = (
-        "If the validation loss is still falling, the network is undertrained: raise the learning "
-        "rate or the epochs. If it jumps about or has climbed far, lower them."
-    )
-    ranks_validation_rows(student, "predict_score", hint)
+    ranks_validation_rows(student, "predict_score")
 
 
 @pytest.mark.question("smooth", points=2)
-def test_smooth(student):
-    """smooth is right on small examples."""
-    for points, factor, wanted, hint in [
-        ([4.0, 4.0], 0.5, [4, 4], "The first value is the first point, not 0."),
-        ([0.0, 10.0], 0.9, [0, 1], "The factor is the weight of the past, not of the new point."),
-        ([8.0, 0.0, 0.0], 0.5, [8, 4, 2], "Build on the previous average, not the previous point."),
-    ]:
-        averages = student.call("smooth", points, factor)
-        expect.close(averages, wanted, f"smooth({points}, {factor})", hint=hint)
+def test_smooth(student, rng):
+    """Each value follows from the one before, as the formula says."""
+    cases = [(rng.random(size).tolist(), rng.uniform(0.55, 0.95)) for size in range(3, 23)]
+    results = student.apply(lambda f, each: [f(*c) for c in each], student.handle("smooth"), cases)
+    for (points, factor), result in zip(cases, results, strict=True):
+        expect.shape(result, [len(points)], "The result of smooth")
+        averages, hint = np.asarray(result, dtype=float), ""
+        expect.close(averages[0], points[0], "The first value of smooth")
+        gaps, to_average = averages[1:] - points[1:], averages[:-1] - points[1:]
+        if np.allclose(gaps, (1 - factor) * to_average, atol=1e-4):
+            hint = "The factor is the weight of the past, not of the new point."
+        elif np.allclose(gaps, -factor * np.diff(points), atol=1e-4):
+            hint = "Build on the previous average, not the previous point."
+        is_right = np.allclose(gaps, factor * to_average, atol=1e-4)
+        expect.that(is_right, "smooth does not follow the formula.", hint=hint)
 
 
 @pytest.mark.question("threshold", points=2)
@@ -304,14 +320,11 @@ def test_threshold(student):
     expect.between(student["threshold"], 0, 1, "threshold")
     rows = student.frame("validation_rows")
     scores = student.predict("predict_score", rows.drop(columns=LABEL))
+    diagnose.constant_prediction(scores, "predict_score")
     chosen = metrics.mcc(rows[LABEL], scores > student.number("threshold"))
     best = max(metrics.mcc(rows[LABEL], scores > cut) for cut in np.linspace(0.1, 0.9, 9))
-    expect.that(
-        chosen >= best - 0.02,
-        "Another threshold gives a clearly higher MCC on the validation rows.",
-        actual=f"{chosen:.3f}, where {best:.3f} is possible",
-        hint="Search the whole range, and compare by MCC rather than accuracy.",
-    )
+    summary = "Another threshold gives a clearly higher MCC on the validation rows."
+    expect.that(chosen >= best - 0.02, summary, actual=f"{chosen:.3f}, against {best:.3f}")
     diagnose.unreached_metric(student["validation_mcc"], chosen, "validation_mcc", tolerance=0.01)
 
 
@@ -334,33 +347,31 @@ def test_predictions_file(student, data):
         table = pd.read_csv(io.BytesIO(student.file(name)))
     except ValueError:
         expect.fail(f"{name} cannot be read as a CSV file.")
-    hint = "Write a header, and leave out the DataFrame's index."
+    hint = "Leave out the DataFrame's index." if "Unnamed: 0" in table else ""
     expect.columns(table, ["PERID", LABEL], name, only=True, hint=hint)
-    expect.rows(table, len(people), name, hint="Predict the people in unlabelled.")
+    expect.rows(table, len(people), name)
     expect.that(set(table["PERID"]) == set(people["PERID"]), f"{name} lists the wrong people.")
-    expect.dtype(table[LABEL], "number", "The flag column", hint="Write 0 and 1.")
+    is_binary = table[LABEL].dtype != bool and table[LABEL].isin((0, 1)).all()
+    expect.that(is_binary, "The flag column should hold only 0 and 1.")
     written = table.set_index("PERID")[LABEL][people["PERID"]].to_numpy()
     agreement = np.mean(written == student.predict("predict_flag", people))
     expect.that(agreement > 0.999, f"{name} does not hold the results of predict_flag.")
+    expect.that(written.min() < written.max(), f"{name} gives everybody the same flag.")
 
 
 @pytest.mark.question("boosting", points=1)
 def test_boosted_score(student, some_people):
     """The booster is fitted, and each person gets a score from 0 to 1."""
-    booster = student.handle("booster")
-    hint = "Fit a boosted model of its own, instead of reusing the network."
-    expect.that(
-        "Linear" not in diagnose.describe(booster).kinds, "booster is a network.", hint=hint
-    )
-    diagnose.untrained_weights(booster, "booster")
-    sensible_scores(student, "boosted_score", some_people)
+    model = diagnose.describe(student.handle("booster"), what="booster")
+    others = {"Linear", "RandomForestClassifier", "DecisionTreeClassifier", "LogisticRegression"}
+    expect.that(not others & {model.kind, *model.kinds}, "booster is not a boosted model.")
+    sensible_scores(student, "boosted_score", "booster", some_people)
 
 
 @pytest.mark.question("boosting", points=1, requires="test_boosted_score")
 def test_booster_ranks_people(student):
     """The booster ranks the validation rows well."""
-    hint = "Fit it to all the encoded training rows, with enough trees. The defaults will do."
-    ranks_validation_rows(student, "boosted_score", hint)
+    ranks_validation_rows(student, "boosted_score")
 
 
 @pytest.mark.question("ensemble", points=3)
@@ -373,44 +384,36 @@ def test_ensemble(student, some_people):
     features = student.call("encode", rows)
     for member in members:
         diagnose.untrained_weights(member, "A member")
-    each = [1 / (1 + np.exp(-np.ravel(member(features)).clip(-50))) for member in members]
-    expect.that(
-        not any(np.array_equal(*pair) for pair in itertools.combinations(each, 2)),
-        "Two members are the same network.",
-        hint="Train each one separately, and do not reset the random seed in between.",
-    )
-    expect.close(
-        student.predict("ensemble_score", rows),
-        sum(each) / len(each),
-        "The result of ensemble_score",
-        atol=1e-3,
-        hint="For each person, average the members' scores, not their logits or their votes.",
-    )
+    logits = np.array([np.ravel(member(features)) for member in members], dtype=float)
+    are_different = not any(np.array_equal(*pair) for pair in itertools.combinations(logits, 2))
+    expect.that(are_different, "Two members are the same network.")
+    found, each = student.predict("ensemble_score", rows), (1 + np.tanh(logits / 2)) / 2
+    hint, of_logits = "", (logits.mean(axis=0), (1 + np.tanh(logits.mean(axis=0) / 2)) / 2)
+    if any(np.allclose(found, mistaken, atol=1e-4) for mistaken in of_logits):
+        hint = "It averages their logits. Turn each into a score first."
+    is_mean = np.allclose(found, each.mean(axis=0), atol=1e-3)
+    expect.that(is_mean, "ensemble_score is not the mean of the members' scores.", hint=hint)
 
 
 @pytest.mark.question("audit", points=3)
 def test_rule(student, survey):
     """Two fields rule out most people, and nobody who is flagged."""
     fields = student["rule_fields"]
-    is_pair = isinstance(fields, list | tuple) and len(fields) == 2 and fields[0] != fields[1]
-    expect.that(is_pair, "rule_fields should be a list of two different names.")
-    for field in fields:
-        expect.one_of(field, AUDITED, "A name in rule_fields")
+    is_pair = isinstance(fields, list | tuple) and len(fields) == 2
+    is_pair = is_pair and len(set(map(str, fields)) & set(AUDITED)) == 2
+    expect.that(is_pair, "rule_fields should be a list of two different names from the table.")
+    survey = survey.sample(frac=1, random_state=0, ignore_index=True)
     kept = student.predict("rule", survey[list(fields)])
     expect.that(np.isin(kept, (0, 1)).all(), "rule should return only zeros and ones.")
     diagnose.reversed_labels(survey[LABEL], kept, "rule")
-    missed = survey[LABEL][kept == 0].sum()
-    expect.that(
-        not missed,
-        "The rule rules out people who are flagged.",
-        actual=f"{missed} of them",
-        hint="Rule out only large groups with no flag at all. People who gave no answer are "
-        "groups of their own.",
-    )
-    expect.that(
-        kept.mean() < 0.3,
-        "The rule rules out too few people.",
-        actual=f"{1 - kept.mean():.0%}",
-        hint="Being in an unflagged group of either field is enough. If your rule says so already, "
-        "another field has larger such groups.",
-    )
+    missed = survey[list(fields)][(kept == 0) & (survey[LABEL] == 1)]
+    gave_no_answer = missed.isin(NO_ANSWER).any(axis=1).all()
+    hint = "Each has a no-answer code. Those are groups of their own." if gave_no_answer else ""
+    summary = "The rule rules out people who are flagged."
+    expect.that(missed.empty, summary, actual=f"{len(missed)} of them", hint=hint)
+    could_stay = [survey.groupby(field)[LABEL].transform("max") for field in fields]
+    hint = "Another pair of fields has larger groups with no flag."
+    if np.minimum(*could_stay).mean() < 0.3:
+        hint = "These fields can do it. Being in an unflagged group of either field is enough."
+    summary = "The rule rules out too few people."
+    expect.that(kept.mean() < 0.3, summary, actual=f"{1 - kept.mean():.0%}", hint=hint)
