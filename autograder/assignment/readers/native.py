@@ -126,7 +126,7 @@ class NativeReader(BlockReader):
             self.questions[-1] = replace(
                 question, prompt=prompt, model_answer=model_answer(answers)
             )
-            if not any(cell.template for cell in answers):
+            if _needs_place_to_write(answers):
                 self._add("markdown", wording.WRITTEN_PLACEHOLDER, None, role="answer")
         elif answers:
             call = wording.check_call(question.name)
@@ -181,3 +181,11 @@ class NativeReader(BlockReader):
                 **more,
             )
         )
+
+
+def _needs_place_to_write(answers: list[MasterCell]) -> bool:
+    """A prompt is such a place. Code with blanks is one only if the model answer has no text."""
+    places = [cell for cell in answers if cell.template]
+    if any(cell.kind == "markdown" and cell.solution for cell in answers):
+        places = [cell for cell in places if cell.solution is None]
+    return not places
