@@ -230,7 +230,7 @@ scaler = preprocessing.StandardScaler().fit(encode(train_rows))
 
 def prepare(rows):
     # BEGIN SOLUTION
-    return scaler.transform(encode(rows))
+    return scaler.transform(encode(rows)[train_rows.columns])
     # END SOLUTION
 
 
@@ -257,8 +257,8 @@ def prepare(rows):
 # %%
 X_train = torch.tensor(prepare(train_rows), dtype=torch.float32)  # SOLUTION
 X_test = torch.tensor(prepare(test_rows), dtype=torch.float32)  # SOLUTION
-y_train = torch.tensor(train_labels.to_numpy(), dtype=torch.long)  # SOLUTION
-y_test = torch.tensor(test_labels.to_numpy(), dtype=torch.long)  # SOLUTION
+y_train = torch.tensor(np.asarray(train_labels), dtype=torch.long)  # SOLUTION
+y_test = torch.tensor(np.asarray(test_labels), dtype=torch.long)  # SOLUTION
 X_train.shape, y_train.shape
 
 # %% [raw]

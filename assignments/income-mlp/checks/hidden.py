@@ -6,9 +6,27 @@ LABEL, HOURS = "income", "hours.per.week"
 
 
 @pytest.fixture
-def unseen(holdout):
+def unseen(student, holdout):
+    """With the columns in the order of the student's features."""
     people = holdout("adult.csv")
-    return people[people.ne("?").all(axis=1)]
+    order = dict.fromkeys([*student.frame("features"), *people])
+    return people[people.ne("?").all(axis=1)].filter(order)
+
+
+@pytest.mark.question("inspect", points=1)
+def test_duplicate_count(student, data, like_solution):
+    """The duplicates are counted."""
+    count, copies = student.number("duplicate_count"), data("adult.csv").duplicated(keep=False)
+    expect.that(count != copies.sum(), "duplicate_count also counts the first copy of each row.")
+    like_solution("duplicate_count", value=count)
+
+
+@pytest.mark.question("inspect", points=1)
+def test_unknown_counts(student, like_solution):
+    """The unknown answers are counted in each column."""
+    expect.series(student["unknown_counts"], what="unknown_counts")
+    counts = zip(student["unknown_counts"].index, student.array("unknown_counts"), strict=True)
+    like_solution("unknown_counts", value={str(name): float(n) for name, n in counts if n})
 
 
 def unseen_accuracy(student, name, unseen):
@@ -19,34 +37,20 @@ def unseen_accuracy(student, name, unseen):
 @pytest.mark.question("predict", points=5, requires="test_predict_income")
 def test_accuracy_on_unseen_people(student, unseen):
     """The network is accurate for people whom it has never seen."""
-    expect.metric(
-        unseen_accuracy(student, "predict_income", unseen),
-        full=0.828,
-        zero=0.80,
-        hint="If your test accuracy was higher, new rows are not prepared as the training rows "
-        "were. If it was not, the network is undertrained.",
-    )
+    expect.metric(unseen_accuracy(student, "predict_income", unseen), full=0.828, zero=0.80)
 
 
 @pytest.mark.question("classical", points=2, requires="test_predict_income_classical")
 def test_classical_accuracy(student, unseen):
     """The classical model is accurate for people whom it has never seen."""
-    expect.metric(
-        unseen_accuracy(student, "predict_income_classical", unseen),
-        full=0.84,
-        zero=0.825,
-        hint="A linear model is too simple here, and a single deep tree overfits. Try many trees.",
-    )
+    accuracy = unseen_accuracy(student, "predict_income_classical", unseen)
+    expect.metric(accuracy, full=0.84, zero=0.825)
 
 
 @pytest.mark.question("regression", points=2, requires="test_predict_hours")
 def test_hours_error(student, unseen):
     """The network predicts the hours of people whom it has never seen."""
     predicted = student.predict("predict_hours", unseen.drop(columns=[LABEL, HOURS]))
-    hint = "Train for longer, and check that the hours were not among the inputs in training."
-    if predicted.std() < 0.1 * unseen[HOURS].std():
-        hint = (
-            "Everybody gets nearly the same prediction. The usual cause is broadcasting: outputs "
-            "of shape (n, 1) against targets of shape (n,) teach a network only the mean."
-        )
+    is_flat = predicted.std() < 0.1 * unseen[HOURS].std()
+    hint = "Everybody gets nearly the same prediction." if is_flat else ""
     expect.metric(metrics.rmse(unseen[HOURS], predicted), full=11.6, zero=12, hint=hint)
