@@ -253,20 +253,26 @@ def uses(function, model, rows):
     return True in seen
 
 
-def sensible_scores(student, name, model, people):
+def scores_from(student, name, model, people):
+    """The function's scores, which must come from the model and not from a table of labels."""
     rows = people.drop(columns=LABEL)
     scores = student.predict(name, rows)
-    diagnose.untrained_weights(student.handle(model), model)
-    is_used = student.apply(uses, student.handle(name), student.handle(model), rows)
+    is_used = student.apply(uses, student.handle(name), student.handle(model), rows[:10])
     expect.that(is_used, f"{name} does not use {model}.")
+    return scores
+
+
+def sensible_scores(student, name, model, people):
+    diagnose.untrained_weights(student.handle(model), model)
+    scores = scores_from(student, name, model, people)
     diagnose.constant_prediction(scores, name)
     expect.probabilities(scores, f"The result of {name}")
     diagnose.reversed_labels(people[LABEL], scores, name)
 
 
-def ranks_validation_rows(student, name):
+def ranks_validation_rows(student, name, model):
     def auc(rows):
-        return metrics.auc(rows[LABEL], student.predict(name, rows.drop(columns=LABEL)))
+        return metrics.auc(rows[LABEL], scores_from(student, name, model, rows))
 
     found = auc(student.frame("validation_rows"))
     if found > 0.98:  # more than the answers can tell about a person who is new
@@ -293,7 +299,7 @@ def test_predict_score(student, some_people):
 @pytest.mark.question("tune", points=2, requires="test_predict_score")
 def test_network_ranks_people(student):
     """The network ranks the validation rows well."""
-    ranks_validation_rows(student, "predict_score")
+    ranks_validation_rows(student, "predict_score", "network")
 
 
 @pytest.mark.question("smooth", points=2)
@@ -371,7 +377,7 @@ def test_boosted_score(student, some_people):
 @pytest.mark.question("boosting", points=1, requires="test_boosted_score")
 def test_booster_ranks_people(student):
     """The booster ranks the validation rows well."""
-    ranks_validation_rows(student, "boosted_score")
+    ranks_validation_rows(student, "boosted_score", "booster")
 
 
 @pytest.mark.question("ensemble", points=3)
