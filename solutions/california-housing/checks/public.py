@@ -25,6 +25,12 @@ def shows_training(model):
     return hasattr(model, "n_features_in_") or any(each.grad is not None for each in weights)
 
 
+def centre_of(model):
+    """The mean of the feature that `train` was given."""
+    buffers = dict(model.named_buffers()) if hasattr(model, "named_buffers") else {}
+    return buffers["0.mean"].mean().item() if "0.mean" in buffers else None
+
+
 def trained(student, name, truth, predicted):
     """A weak feature's best line is nearly flat, so a small error alone shows no training."""
     diagnose.constant_prediction(predicted, name, hint="A trained line has a slope.")
@@ -38,6 +44,8 @@ def converged(student, name, feature, blocks):
     truth, column = one_per_block(student, "label", blocks), feature.reshape(-1, 1)
     diagnose.diverged_predictions(truth, student.call(name, column))
     predicted = student.predict(name, column).astype(float)
+    centre = student.apply(centre_of, student[name]) or feature.mean()
+    expect.that(np.isclose(centre, feature.mean(), 0.05), f"{name} was trained on another feature.")
     best = np.polyval(np.polyfit(feature, truth, 1), feature)
     errors = metrics.rmse, metrics.mae
     expect.that(
