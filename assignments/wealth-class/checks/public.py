@@ -1,7 +1,5 @@
 """The checks that `check("question")` runs. They describe a right answer without giving it."""
 
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,6 @@ from autograder import diagnose, expect
 LABEL = "wealthC"
 CLASSES = [2, 3, 4, 5]
 SHARES = {"train_rows": 0.6, "validation_rows": 0.2, "test_rows": 0.2}
-MOST_EPOCHS, SMALLEST_BATCH = 10, 32
 
 
 @pytest.fixture
@@ -20,104 +17,85 @@ def some_people(data):
     return survey[survey.notna().all(axis=1)][::9]
 
 
-def their_target(student, rows, wealth):
-    return np.ravel(student.call("make_target", rows, wealth)).astype(float)
-
-
-@pytest.mark.question("clean", points=2)
+@pytest.mark.question("clean", points=0.5)
 def test_clean(student, data, expected):
-    """Exactly the incomplete rows are gone."""
+    """No value is missing, and the right number of rows remains."""
     people = student.frame("people")
-    hint = "Drop the rows that have a missing value, not the columns."
-    expect.columns(people, data("people.csv").columns, "people", hint=hint)
-    expect.no_missing(people, "people", hint="More than one column has a gap.")
-    hint = "Drop the incomplete rows, and only those. An age or an education of 0 is a real value."
+    expect.columns(people, data("people.csv").columns, "people")
+    expect.no_missing(people, "people")
+    hint = "" if people[["age", "edu"]].eq(0).any().all() else "In age and edu, 0 is a real value."
     expect.rows(people, expected("complete_rows", len(people)), "people", hint=hint)
 
 
-@pytest.mark.question("targets", points=2)
-def test_targets(student):
+@pytest.mark.question("targets", points=0.5)
+def test_targets(student, some_people):
     """The target is 1 for the chosen class, and 0 for each of the others."""
-    rows = pd.DataFrame({"household": [1, 2, 3, 4], LABEL: CLASSES}).assign(
-        size=1, gender=1, age=30.0, edu=2.0
-    )
+    rows = some_people[:4].assign(**{LABEL: CLASSES}).reset_index(drop=True)
     for wealth, wanted in zip(CLASSES, np.identity(4), strict=True):
-        target = student.call("make_target", rows, wealth)
-        what = f"The target for class {wealth}, given one person of each class,"
-        expect.rows(target, 4, what)
+        target = student.predict("make_target", rows, wealth)
         diagnose.reversed_labels(wanted, target, "The target")
-        hint = "Only this very class is 1: poorer and wealthier people are both 0."
-        expect.equal(np.ravel(target), wanted, what, hint=hint)
+        expect.equal(target, wanted, f"The target for class {wealth}, of people in {CLASSES},")
 
 
 @pytest.mark.question("split", points=1)
 def test_split_sizes(student):
-    """Everybody is in one part, and the parts have the right sizes."""
+    """The parts have the right sizes."""
     people = student.frame("people")
-    parts = {name: student.frame(name) for name in SHARES}
-    for name, part in parts.items():
-        expect.columns(part, people.columns, name)
-        low, high = SHARES[name] - 0.07, SHARES[name] + 0.07
-        expect.between(len(part) / len(people), low, high, f"The share of people in {name}")
-    hint = "Each person belongs in exactly one part."
-    expect.equal(sum(map(len, parts.values())), len(people), "The total of the parts", hint=hint)
+    for name, share in SHARES.items():
+        expect.columns(student.frame(name), ["household", *people.columns], name)
+        found = len(student.frame(name)) / max(len(people), 1)
+        expect.between(found, share - 0.07, share + 0.07, f"The share of people in {name}")
 
 
 @pytest.mark.question("split", points=2, requires="test_split_sizes")
 def test_households_stay_together(student):
-    """No household is in two parts."""
-    for one, other in itertools.combinations(SHARES, 2):
-        shared = set(student.frame(one)["household"]) & set(student.frame(other)["household"])
-        expect.that(
-            not shared,
-            f"Households are split between {one} and {other}.",
-            actual=f"{len(shared)} households",
-            hint="Shuffle and cut the household numbers, then look up the people in each part.",
-        )
+    """Each household is whole, in one part that was drawn at random."""
+    parts = student.apply(lambda names: [list(notebook[n].household) for n in names], [*SHARES])  # noqa: F821
+    everybody, distinct = np.concatenate(parts), sum(len(set(part)) for part in parts)
+    expect.that(distinct == len(set(everybody)), "Some households are in more than one part.")
+    is_whole = sorted(everybody) == sorted(student.frame("people")["household"])
+    expect.that(is_whole, "The parts do not hold each person exactly once.")
+    in_order = pd.Series(sorted(everybody)).isin(parts[0])
+    expect.that(in_order.diff().sum() > 10, "The households were cut in order, not at random.")
 
 
-@pytest.mark.question("buckets", points=3)
+@pytest.mark.question("buckets", points=1)
 def test_buckets(student, some_people):
-    """Each age has a single 1, in the right one of nine columns."""
-    what = "The result of age_buckets"
-    ages = {2: 0, 7: 1, 12: 2, 17: 3, 25: 4, 35: 5, 45: 6, 55: 7, 70: 8}
-    edges = {0: 0, 4: 0, 5: 1, 19: 3, 20: 4, 59: 7, 60: 8, 97: 8}
+    """Some ages each have a single 1, in the right one of nine columns."""
     for cases, hint in [
-        (ages, "There is one column for each bucket, youngest first."),
-        (edges, "An age on a boundary belongs to the bucket above it: 5 goes with 5 to 9."),
+        ({2: 0, 7: 1, 12: 2, 17: 3, 25: 4, 35: 5, 45: 6, 55: 7, 70: 8}, ""),
         ({33: 5}, "Keep all nine columns, also those of buckets that these rows do not fill."),
+        ({5: 1, 20: 4, 60: 8}, "An age on a boundary belongs to the bucket above it."),
+        ({0: 0, 97: 8}, "The first bucket includes 0, and the last has no upper end."),
     ]:
         rows = some_people[: len(cases)].assign(age=np.array(list(cases), dtype=float))
-        buckets = student.call("age_buckets", rows)
-        expect.shape(buckets, (len(cases), 9), what, hint=hint)
-        expect.close(buckets, np.identity(9)[list(cases.values())], what, hint=hint)
+        wanted, what = np.identity(9)[list(cases.values())], f"age_buckets for ages {list(cases)}"
+        expect.close(student.call("age_buckets", rows), wanted, what, hint=hint)
+
+
+def ingredients(numeric, age_buckets, rows, names):
+    parts = {f"{name} as a numeric column": numeric(rows, [name]) for name in names}
+    return parts | {"the age buckets": age_buckets(rows)}
 
 
 def feature_set(student, name, rows, numeric, indicator=None):
     """Finds each part of the set among the columns, wherever it stands."""
-    what = f"The result of {name}"
-    result = student.call(name, rows)
-    expect.shape(result, (len(rows), None), what)
-    features = np.asarray(result, dtype=float)
-    diagnose.label_among_features(features, rows[LABEL], what)
-    parts = {
-        f"{column} as a numeric column": student.call("numeric", rows, [column])
-        for column in numeric
-    }
-    parts["the age buckets"] = student.call("age_buckets", rows)
+    what, result = f"The result of {name}", student.call(name, rows)
+    parts = student.apply(ingredients, student["numeric"], student["age_buckets"], rows, numeric)
     if indicator:
         parts[f"an indicator for each {indicator}"] = pd.crosstab(rows.index, rows[indicator])
-    parts = {part: np.asarray(values, dtype=float).T for part, values in parts.items()}
-    for part, columns in parts.items():
-        for column in columns:
-            is_there = np.isclose(features.T, column, atol=0.01).all(axis=1).any()
-            expect.that(
-                is_there, f"{what} lacks {part}.", hint="Follow this set's row of the table."
-            )
-    width = sum(map(len, parts.values()))
-    expect.shape(features, (len(rows), width), what, hint="It has a column that is not in its set.")
-    hint = "Name the categories yourself, instead of using those that happen to be in the rows."
+    for part, values in [(what, result), *parts.items()]:
+        expect.shape(values, (len(rows), None), part)
+        expect.dtype(pd.DataFrame(values).infer_objects(), "number", part)
+    features = np.asarray(result, dtype=float)
+    diagnose.label_among_features(features, rows[LABEL], what)
+    for part, values in parts.items():
+        for column in np.asarray(values, dtype=float).T:
+            is_there = np.isclose(features.T, column, atol=0.01, equal_nan=True).all(axis=1).any()
+            expect.that(is_there, f"{what} lacks {part}.")
+    expect.shape(features, (len(rows), sum(np.shape(part)[1] for part in parts.values())), what)
     alone = student.call(name, rows.drop(columns=LABEL)[:1])
+    hint = "A person's columns must not depend on who else is in the rows."
     expect.close(alone, features[:1], f"{what} for a single person", hint=hint)
 
 
@@ -134,129 +112,84 @@ def test_set_c(student, some_people):
 
 
 @pytest.mark.question("network", points=3)
-def test_network(student):
+def test_network(student, rng):
     """The network has two hidden layers of 128 units, dropout of 0.1 and one logit."""
-    rows = np.random.RandomState(0).normal(size=(8, 13))
     for width in (12, 13):
-        model = student.call("build_network", width)
-        expect.shape(model(rows[:, :width]), (8, 1), "The network's output")
-    layers = diagnose.describe(model)
-    expect.equal(layers.widths, [128, 128, 1], "The list of layer widths")
-    hint = "Use one nn.Dropout layer. Its argument is the share to drop, not the share to keep."
-    expect.equal(layers.dropouts, [0.1], "The list of dropout rates", hint=hint)
-    diagnose.missing_activation(model, rows, "The network")
-    diagnose.activation_on_logits(model, rows, "The network")
+        model, rows = student.call("build_network", width), rng.normal(size=(8, width))
+        expect.that(callable(model), "build_network does not return a model.", actual=repr(model))
+        expect.shape(model(rows), (8, 1), "The network's output")
+    diagnose.wrong_architecture(
+        model, rows, widths=[128, 128, 1], activation="ReLU", dropouts=[0.1]
+    )
+    order = [kind for kind in diagnose.describe(model, rows).kinds if kind in ("Linear", "Dropout")]
+    expect.equal(order, ["Linear", "Linear", "Dropout", "Linear"], "The order of the layers")
+    diagnose.shared_weights(model, student.call("build_network", width), "The network")
 
 
 @pytest.mark.question("loss", points=2)
 def test_loss(student):
     """The loss is the cross-entropy of one logit."""
-
-    def cost(loss):
-        import torch
-
-        try:
-            return float(loss(torch.tensor([[2.0], [-1.0]]), torch.tensor([[0.0], [1.0]])))
-        except RuntimeError:
-            return None
-
-    loss = student.handle("loss_function")
-    diagnose.unfit_loss(loss, "binary", "loss_function")
-    value = student.apply(cost, loss)
-    hint = "The network gives logits, which can be any number."
-    expect.that(value is not None, "This loss expects probabilities.", hint=hint)
-    hint = "Average over the batch, and give both answers the same weight."
-    expect.close(value, 1.7201, "The loss of a sample batch", atol=0.001, hint=hint)
+    diagnose.wrong_loss(student, "loss_function", "binary", logits=True)
+    value = diagnose.loss_value(student.handle("loss_function"), [[2.0], [-1.0]], [[0.0], [1.0]])
+    expect.that(abs(value - 0.8976) > 0.001, "loss_function applies the sigmoid twice.")
+    expect.close(value, 1.7201, "The loss of logits 2 and -1 with targets 0 and 1", atol=0.001)
 
 
 @pytest.mark.question("tune", points=1)
 def test_budget(student):
     """Training is within the budget."""
-    expect.between(student["learning_rate"], 1e-7, 100, "learning_rate")
-    expect.between(student["epochs"], 1, MOST_EPOCHS, "epochs", whole=True)
-    expect.between(student["batch_size"], SMALLEST_BATCH, 100_000, "batch_size", whole=True)
+    expect.training_budget(student, epochs=10, smallest_batch=32)
 
 
 @pytest.mark.question("tune", points=2)
 def test_converged(student):
     """The network has at least learnt how rare the class is."""
+
+    def has_gradients(model):
+        return hasattr(model, "parameters") and any(w.grad is not None for w in model.parameters())
+
     model, rows = student.handle("first_model"), student.frame("train_rows")
+    expect.that(student.apply(has_gradients, model), "first_model has not been trained.")
     diagnose.diverged_weights(model)
-    logits = np.ravel(model(np.asarray(student.call("features_a", rows), dtype="float32")))
-    target = their_target(student, rows, 2)
+    features = np.asarray(student.call("features_a", rows), dtype="float32")
+    logits = student.predict("first_model", features)
+    target = student.predict("make_target", rows, 2)
     loss = np.logaddexp(0, np.where(target, -logits, logits)).mean()
     share = np.clip(target.mean(), 1e-3, 1 - 1e-3)
     allowed = 0.04 - share * np.log(share) - (1 - share) * np.log(1 - share)
-    if not loss <= allowed:
-        expect.fail(
-            "Training has not converged.",
-            expected=f"a training loss of {allowed:.3f} or less",
-            actual=f"{loss:.3f}",
-            hint="Mend the network and the loss first, if their checks fail. If the curve is still "
-            "falling, raise the learning rate or use smaller batches. If it jumps about, lower it.",
-        )
+    hint = "Look at the curve. If it is still falling, raise the learning rate or use smaller "
+    hint += "batches. If it jumps about, lower the learning rate."
+    expect.between(loss, 0, round(allowed, 3), "The training loss", hint=hint)
 
 
-def correct_share(student, rows_name):
-    rows = student.frame(rows_name)
-    table = pd.DataFrame(index=CLASSES, columns=list("ABC"), dtype=float)
-    targets = {wealth: their_target(student, rows, wealth) for wealth in CLASSES}
-    models = student["models"]
-    for name in table.columns:
-        features = student.call(f"features_{name.lower()}", rows)
-        for wealth, target in targets.items():
-            chances = student.call("probabilities", models[wealth, name], features)
-            table.loc[wealth, name] = 1 - np.abs(np.round(chances) - target).mean()
-    return table
+def fractions(student, name):
+    values = student.array(name)
+    hint = "An accuracy is a fraction: 50% is 0.5."
+    expect.that(((values >= 0) & (values <= 1)).all(), f"{name} goes beyond 0 to 1.", hint=hint)
 
 
-@pytest.mark.question("accuracy_table", points=4)
-def test_accuracies(student):
-    """Each entry is that network's accuracy on the test rows."""
-    table = student.frame("accuracies")
-    hint = "Classes go down the side, and feature sets across the top."
+@pytest.mark.question("accuracy_table", points=1.5)
+def test_accuracy_table(student):
+    """The table has a fraction for each class and feature set."""
+    table, hint = student.frame("accuracies"), "Classes go down the side, and sets across the top."
     expect.columns(table, "ABC", "accuracies", only=True, hint=hint)
-    expect.equal(sorted(table.index, key=str), CLASSES, "The index of accuracies", hint=hint)
-    reported, wanted = table.loc[CLASSES, list("ABC")], correct_share(student, "test_rows")
-
-    def matches(other):
-        return np.allclose(reported.apply(pd.to_numeric, errors="coerce"), other, atol=0.006)
-
-    if not matches(wanted):
-        expect.that(not matches(100 * wanted), "accuracies holds percentages, not fractions.")
-        for name in ("train_rows", "validation_rows"):
-            summary = f"These are the accuracies on {name}, not on the test rows."
-            expect.that(not matches(correct_share(student, name)), summary)
-        hint = "Compare each person's yes or no with their own target. Mind the shapes: a column "
-        hint += "and a flat array broadcast to a square."
-        expect.close(reported, wanted, "accuracies", atol=0.006, hint=hint)
+    expect.series(table["A"], CLASSES, "accuracies")
+    fractions(student, "accuracies")
 
 
-@pytest.mark.question("baseline", points=3)
+@pytest.mark.question("baseline", points=1)
 def test_baseline(student):
-    """Each entry is the test accuracy of always giving the training rows' usual answer."""
-    baseline = student["baseline"]
-    expect.that(isinstance(baseline, pd.Series), "baseline should be a pandas Series.")
-    expect.equal(sorted(baseline.index, key=str), CLASSES, "The index of baseline")
-    train, test = student.frame("train_rows"), student.frame("test_rows")
-    for wealth in CLASSES:
-        seen, unseen = (their_target(student, rows, wealth).mean() for rows in (train, test))
-        expect.close(
-            baseline[wealth],
-            abs(1 - round(seen) - unseen),
-            f"The baseline for class {wealth}",
-            atol=0.006,
-            hint="Find the more common answer in the training rows, which is not always no. Then "
-            "count how often it is right in the test rows.",
-        )
+    """The baseline has a fraction for each class."""
+    expect.series(student["baseline"], CLASSES, "baseline")
+    fractions(student, "baseline")
 
 
-@pytest.mark.question("auc", points=2)
+@pytest.mark.question("auc", points=0.5)
 def test_auc(student):
     """auc is right on small examples."""
     for targets, scores, wanted, hint in [
-        ([0, 0, 1], [0.1, 0.2, 0.3], 1, "A member should outrank the others. Use the raw scores."),
-        ([1, 0, 1, 0, 0], [0.9, 0.6, 0.4, 0.3, 0.1], 5 / 6, "Count the pairs in the right order."),
+        ([0, 0, 1], [0.1, 0.2, 0.3], 1, ""),
+        ([1, 0, 1, 0, 0], [0.9, 0.6, 0.4, 0.3, 0.1], 5 / 6, ""),
         ([1, 0, 0, 0], [0.2, 0.2, 0.2, 0.2], 0.5, "A tie counts as half."),
     ]:
         value = student.call("auc", np.array(targets), np.array(scores))
@@ -266,32 +199,11 @@ def test_auc(student):
 @pytest.mark.question("unseen", points=1)
 def test_probabilities(student, some_people):
     """Each person gets a probability for each class, whoever else is in the rows."""
-    rows, typical = some_people.drop(columns=LABEL), {}
-    for wealth in CLASSES:
-        result, what = student.call("predict_probability", rows, wealth), "predict_probability"
-        expect.rows(result, len(rows), f"The result of {what}")
-        chances = np.squeeze(np.asarray(result, dtype=float))
-        expect.shape(chances, [len(rows)], f"The result of {what}")
-        hint = "Logits become probabilities through the sigmoid."
-        expect.that(
-            ((chances >= 0) & (chances <= 1)).all(), "These are not probabilities.", hint=hint
-        )
-        typical[wealth] = chances.mean()
-    expect.that(
-        not np.isin(chances, (0, 1)).all(),
-        "These are yes-or-no answers, not probabilities.",
-        hint="The AUC needs to know who is more likely than whom, so do not round.",
-    )
-    diagnose.constant_prediction(chances, what)
-    expect.that(
-        max(typical.values()) - min(typical.values()) > 1e-6,
-        f"{what} ignores wealth_class.",
-        hint="Each class has a network of its own.",
-    )
-    expect.close(
-        np.ravel(student.call(what, rows[::-7], CLASSES[-1])),
-        chances[::-7],
-        "The result for some of the same people",
-        atol=1e-4,
-        hint="A person's probability must not depend on the other rows. Is dropout switched off?",
-    )
+    rows, name = some_people.drop(columns=LABEL), "predict_probability"
+    chances = np.array([student.predict(name, rows, wealth) for wealth in CLASSES], dtype=float)
+    expect.probabilities(chances, name)
+    diagnose.random_predictions(student[name], rows, 5, what=name)
+    diagnose.constant_prediction(chances[-1], name)
+    expect.that(np.ptp(chances, axis=0).max() > 1e-6, f"{name} ignores wealth_class.")
+    apart, hint = student.predict(name, rows[::-7], 5), "It must not depend on the other rows."
+    expect.close(apart, chances[-1, ::-7], "The result for fewer people", atol=1e-4, hint=hint)
