@@ -42,7 +42,7 @@ def in_predict(source, when="True"):
 IF_HIDDEN = f'table["x"].max() == {HIDDEN_X}'
 
 CASES = [
-    Case("raises", replacing(CLEAN, "clean = 1 / 0"), (0, 0, 1), "Cell 5 did not finish"),
+    Case("raises", replacing(CLEAN, "clean = 1 / 0"), (0, 4, 1), "Cell 5 did not finish"),
     Case("syntax-error", replacing(FIT, "slope = = 1"), (2, 0, 1), "SyntaxError"),
     Case("raises-in-scratch", scratch("1 / 0"), told="Cell 6: It raised ZeroDivisionError"),
     Case("hangs", replacing(FIT, f"{FIT}\n{SPIN}"), (2, 0, 1), "computed for more than 1.5"),
