@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from autograder import expect, metrics
+from autograder import diagnose, expect, metrics
 
 LABEL = "MPG"
 
@@ -18,18 +18,13 @@ def error(student, name, cars):
 @pytest.mark.question("train_linear", points=2, requires="test_predict_linear")
 def test_line_on_unseen_cars(student, unseen):
     """The linear model predicts cars that it has never seen."""
-    hint = "Train until the validation curve is flat, with steps small enough that it is calm."
-    expect.metric(error(student, "predict_linear", unseen), full=3.1, zero=4, hint=hint)
+    expect.metric(error(student, "predict_linear", unseen), full=3.1, zero=4)
 
 
 @pytest.mark.question("train_dnn", points=4, requires="test_predict_mpg")
 def test_network_on_unseen_cars(student, unseen):
     """The network predicts cars that it has never seen."""
-    hint = (
-        "If the validation curve jumps about, lower the learning rate. If it rises while the "
-        "training curve falls, the network is overfitting: stop earlier."
-    )
-    expect.metric(error(student, "predict_mpg", unseen), full=2.25, zero=2.7, hint=hint)
+    expect.metric(error(student, "predict_mpg", unseen), full=2.25, zero=2.7)
 
 
 @pytest.mark.question("activation", points=2, requires="test_another_activation")
@@ -37,17 +32,15 @@ def test_variant_on_unseen_cars(student, unseen):
     """The other network predicts cars that it has never seen."""
     features = student.call("encode", unseen.drop(columns=LABEL))
     predicted = student.predict("variant_model", np.asarray(features, dtype="float32"))
-    hint = (
-        "Each activation has learning rates that suit it. Tune this network as you did the first."
-    )
-    expect.metric(metrics.mae(unseen[LABEL], predicted), full=2.3, zero=2.8, hint=hint)
+    expect.metric(metrics.mae(unseen[LABEL], predicted), full=2.3, zero=2.8)
 
 
 @pytest.mark.question("automl", points=3, requires="test_predict_found")
 def test_pipeline_on_unseen_cars(student, unseen):
     """The pipeline predicts cars that it has never seen."""
+    steps = diagnose.describe(student.handle("found_pipeline")).kinds
+    is_bare = steps in (["SVR"], ["KNeighborsRegressor"])
     hint = (
-        "A search finds better. Paste the whole pipeline, with its scaler and its settings, or let "
-        "the search run for longer."
+        "It measures distances between raw features. Paste it with its scaler." if is_bare else ""
     )
     expect.metric(error(student, "predict_found", unseen), full=2.3, zero=3, hint=hint)
