@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import autograder
-from autograder.assignment.expected import read_expected
 from autograder.assignment.load import load_assignment
 from autograder.assignment.notebooks import solution_draft
 from autograder.authoring.student_bundle import student_files
@@ -24,7 +23,8 @@ def test_generated_files_have_not_drifted(name):
         grader.run_solution()  # raises unless it earns full marks
         expected = grader.expected
     advice = f"run: autograder build assignments/{name}"
-    assert read_expected(assignment) == expected, advice
+    stored = (COURSE / "assignments" / name / "expected.json").read_bytes()
+    assert json.loads(stored) == json.loads(expected.to_json()), advice
     notebook = f"{name}.ipynb"
     template = (COURSE / "student_templates" / name / notebook).read_bytes()
     assert template == student_files(assignment, expected)[notebook], advice
