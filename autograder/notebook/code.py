@@ -132,14 +132,33 @@ def builds_on(cells: Iterable[tuple[str | None, str]]) -> dict[str, set[str]]:
     origins: dict[str, set[str]] = defaultdict(set)  # a variable -> the questions behind it
     found: dict[str, set[str]] = defaultdict(set)
     for question, source in cells:
-        behind = {origin for word in words_in(source) for origin in origins.get(word, ())}
-        if question:
-            found[question] |= behind - {question}
-            behind.add(question)
-        for binding in find_bindings(source):
-            if not binding.is_import:
-                origins[binding.name] |= behind
+        tree = _parsed(source)
+        for statement in tree.body if tree else []:
+            behind = {origin for name in _outer_names(statement) for origin in origins[name]}
+            if question:
+                found[question] |= behind - {question}
+                behind.add(question)
+            for binding in _walk(statement, 0):
+                kept = origins[binding.name] if binding.in_place else set()
+                origins[binding.name] = set() if binding.is_import else kept | behind
     return found
+
+
+def _outer_names(statement: ast.stmt) -> set[str]:
+    """Those that it reads, less its parameters, loop variables and local variables."""
+    read, own = set(), set()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            read.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            read.add(node.target.id)
+        elif isinstance(node, ast.arg):
+            own.add(node.arg)
+        elif isinstance(node, ast.For | ast.comprehension):
+            own |= {binding.name for binding in _walk(node.target, 0)}
+        elif isinstance(node, ast.FunctionDef):
+            own |= {b.name for line in node.body for b in _walk(line, 0) if not b.in_place}
+    return read - own
 
 
 def words_in(source: str) -> set[str]:

@@ -75,6 +75,8 @@ def test_files(after):
     student = after("open('out.txt', 'w').write('done')")
     assert student.file("out.txt") == b"done"
     assert "was not found" in verdict(student.file, "other.txt")
+    student = after("open('late.txt', 'w') if 1 / 0 else None", may_fail=True)
+    assert "did not finish" in verdict(student.file, "late.txt")
 
 
 def test_the_key_of_an_item_is_not_in_what_a_hidden_check_shows(after):

@@ -72,6 +72,10 @@ class CellHistory:
             return Trouble("missing_module", self.skipped_imports[name], f"{name} is not defined.")
         return None
 
+    def why_unwritten(self, file: str) -> Trouble | None:
+        """The trouble of the last cell that names the file."""
+        return next((run.trouble for run in reversed(self._runs) if file in run.source), None)
+
     def why_stale(self, name: str) -> Trouble | None:
         """The trouble, if this question was to give `name` a new value and did not."""
         runs = self._runs[self._question_start or 0 :]

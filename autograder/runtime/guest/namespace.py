@@ -42,7 +42,7 @@ class NamespaceServer:
             "list": lambda owner: list(itertools.islice(owner, _LONGEST_LISTING)),
             "call": _call,
             "apply": self._apply,
-            "file": _read_file,
+            "file": self._read_file,
             "last_trouble": self._last_trouble,
             "run_test": partial(other_tools.run_test, namespace, history),
             "last_cell": partial(other_tools.last_cell, history),
@@ -75,6 +75,12 @@ class NamespaceServer:
         if trouble := self._history.why_stale(name):
             raise _NoValue(trouble)
         return self._namespace[name]
+
+    def _read_file(self, name: str) -> bytes:
+        if not Path(name).is_file():
+            raise _NoValue(self._history.why_unwritten(name) or Trouble("not_found"))
+        with Path(name).open("rb") as file:
+            return file.read(wire.MAX_BLOCK_BYTES + 1)
 
     def _last_trouble(self) -> None:
         if trouble := self._history.last_trouble():
@@ -153,10 +159,3 @@ def _call(function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
     finally:
         for module, training in modes:
             module.training = training
-
-
-def _read_file(name: str) -> bytes:
-    if not Path(name).is_file():
-        raise _NoValue(Trouble("not_found"))
-    with Path(name).open("rb") as file:
-        return file.read(wire.MAX_BLOCK_BYTES + 1)
