@@ -41,3 +41,4 @@ def test_every_answer_gets_its_outcome(name, tmp_path):
     copy = shutil.copytree(COURSE / "assignments" / name, tmp_path / name)
     autograder.build(copy, tmp_path / "dist", report=said.append)
     assert not [line for line in said if "was not tried" in line]
+    assert "A question left blank costs no other question a point." in said
