@@ -17,6 +17,7 @@ def test_a_session_with_no_notebook_on_disk(folder):
     (folder / "small.ipynb").unlink()
     steps = {
         "setup": "".join(sample_cells()[0]["source"]),
+        "earlier": "def double(x):\n    return 2 * x",
         "blank": "guess = ?",
         "unfilled": 'check("guess")',
         "wrong": 'guess = 500\nimport os; os.chdir("/")\ncheck("guess")',
