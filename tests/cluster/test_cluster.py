@@ -64,6 +64,8 @@ def generated_class(built_scaffold, tmp_path):
         (own / "offset.py").write_text(f"MINUTES = {number / 3}")
         cells = [code("from offset import MINUTES"), *solution_cells(assignment)]
         edit(cells, "predict(to_features(rows))", "predict(to_features(rows)) + MINUTES")
+        if number == 1:  # the model's points then come by follow-through
+            edit(cells, 'trips.dropna(subset=["minutes"])', "?")
         save(cells, own / "trips.ipynb")
     (folder / "cut.ipynb").write_text('{"cells": [')
     return folder
@@ -78,6 +80,8 @@ def test_grades_are_the_same_when_a_worker_is_killed(built_scaffold, generated_c
             worker.kill()
 
     local = autograder.grade(course, generated_class, out / "local")
+    (blank_first,) = (row for row in local.rows if row.student_id == "s1")
+    assert (blank_first.questions["clean"], blank_first.questions["model"]) == (0, 6)
     whole = autograder.grade(course, generated_class, out / "whole", scheduler=address)
     wounded = autograder.grade(
         course, generated_class, out / "wounded", scheduler=address, progress=kill_one
