@@ -44,6 +44,7 @@ def wheel() -> bytes:
     return zipped(files)
 
 
+@cache
 def _stem() -> str:
     return f"ml_autograder-{distribution(DISTRIBUTION).version}"
 

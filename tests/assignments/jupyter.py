@@ -32,5 +32,7 @@ def evaluate(notebook, expression, *, stop_at=None):
     end = [cell.id for cell in cells].index(f"question-{stop_at}") if stop_at else None
     kept = [cell for cell in cells[:end] if not cell.id.startswith("check-")]
     last = nbformat.v4.new_code_cell(f"print(repr({expression}))")
-    seeding = nbformat.v4.new_code_cell("import torch; torch.manual_seed(0)")
+    seeding = nbformat.v4.new_code_cell(
+        "import numpy, torch; numpy.random.seed(0); torch.manual_seed(0)"
+    )
     return ast.literal_eval(run_cells([seeding, *kept, last], notebook.parent)[-1].outputs[0].text)
