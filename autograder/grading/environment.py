@@ -46,9 +46,8 @@ def _modules_to_preload(assignment: Assignment) -> list[str]:
     code = [cell for cell in assignment.cells if cell.kind == "code" and cell.id != "setup"]
     provided = _imports("\n".join(cell.template or "" for cell in code))
     solved = _imports("\n".join(cell.solution or "" for cell in code))
-    if assignment.other_tool:
-        cases = [case for cases in assignment.other_tool.tests.values() for case in cases]
-        solved += _imports("\n".join(case.code for case in cases))
+    cases = [case for cases in assignment.kernel_tests.values() for case in cases]
+    solved += _imports("\n".join(case.code for case in cases))
     names = dict.fromkeys([*provided, *(name.partition(".")[0] for name in solved)])
     # A support file takes the place of an installed module of the same name.
     files = assignment.file_table()

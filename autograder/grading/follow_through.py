@@ -73,8 +73,7 @@ def better_of(own: QuestionResult, second: QuestionResult, after: Sequence[str])
     """Nothing of the second run but its points is for students: it could read the solution."""
     earned, at_best = (sum(check.score for check in each.checks) for each in (own, second))
     gained = round(max(at_best - earned, 0), 6)
-    is_full = all(check.status == "passed" for check in second.checks)
-    is_settled = is_full or None not in (own.score, second.score)
+    is_settled = not second.has_failure or None not in (own.score, second.score)
     return replace(
         own,
         score=round(earned + gained, 6) if is_settled else None,

@@ -74,14 +74,15 @@ def make_plan(
 
     blanks = {bare_text(c.template) for c in assignment.cells if c.role == "answer"} - {""}
     unchanged = {index for index, cell in enumerate(cells) if bare_text(cell.source) in blanks}
-    table = assignment.file_table()
+    table = assignment.file_table()  # it lists the assignment's folders, so ask only once
+    provided = {f.name: str(assignment.root / f.name) for f in table if f.beside_notebook}
     if seed is None and not assignment.other_tool:
         seed = assignment.settings.seed
     plan = Plan(
         assignment=assignment,
         cells=cells,
         spans=layout.spans,
-        files=_working_files(helpers, assignment.located(lambda file: file.beside_notebook)),
+        files=_working_files(helpers, provided),
         missing_files=[file.name for file in table if file.handed_in and file.name not in helpers],
         seed=seed,
         seeded_at={span.start for span in layout.spans.values()},
@@ -121,7 +122,7 @@ def _restore(locked: MasterCell, cell: Cell, plan: Plan) -> None:
     """The original runs. What the student added to it, such as an import, runs after it."""
     original = locked.template or ""
     was_changed = cell.kind != locked.kind or bare_text(cell.source) != bare_text(original)
-    tests = plan.assignment.other_tool.tests if plan.assignment.other_tool else {}
+    tests = plan.assignment.kernel_tests
     takes_additions = was_changed and locked.kind == "code" and locked.question not in tests
     added = added_statements(original, cell.source) if takes_additions else []
     cell.kind, cell.source, cell.provided = locked.kind, "\n".join([original, *added]), not added
